@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from irc_core.errors import InputError, SoilIrcError
-from irc_core.observations.reader import read_points
+from irc_core.observations.points import read_points
 from irc_core.products.sample import count_gaps, query_of, sample, write_csv
 from irc_core.products.selection import Selection, select
 from irc_core.store.published import PublishedMap

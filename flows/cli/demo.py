@@ -22,7 +22,7 @@ def demo(folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to mak
         import numpy as np
 
         from flows.cli.console import out, progress_bars
-        from flows.cli.tables import show_skill
+        from flows.cli.status_tables import show_skill
         from flows.launch import run_update
         from irc_core.api import init_store
         from irc_core.simulation.landscape import Landscape

@@ -80,7 +80,7 @@ def compare(
     """Compare six learners on your points, and see which one their spatial structure calls for."""
     from flows.cli.console import progress_bars
     from flows.cli.score_tables import show_comparison
-    from irc_core.observations.intervals import stated_depth
+    from irc_core.observations.parsing.depths import stated_depth
     from irc_core.pipeline.evidence_compare import compare
     from irc_core.soil.depths import Layer
     from irc_core.store.sources import local_copies

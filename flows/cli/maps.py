@@ -61,7 +61,7 @@ def init(
 def update(store: StoreArgument) -> None:
     """Publish the next version, if the batches or the settings have changed."""
     from flows.cli.console import out, progress_bars
-    from flows.cli.tables import show_skill
+    from flows.cli.status_tables import show_skill
     from flows.launch import run_update
     from irc_core.pipeline.status import is_up_to_date, status
     from irc_core.store.store import Store
@@ -80,7 +80,7 @@ def update(store: StoreArgument) -> None:
 @commands.command(rich_help_panel=PANEL)
 def status(store: StoreArgument, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """Show the current version, the batches and the map's skill."""
-    from flows.cli.tables import show_status
+    from flows.cli.status_tables import show_status
     from irc_core.pipeline.status import status
     from irc_core.store.store import Store
 

@@ -66,7 +66,7 @@ def sample(
 
 
 def _points_in(location: str, reading: "ReadOptions") -> "pd.DataFrame":
-    from irc_core.observations.reader import read_points
+    from irc_core.observations.points import read_points
     from irc_core.store.sources import local_copies
 
     with local_copies([location]) as files:
@@ -76,7 +76,7 @@ def _points_in(location: str, reading: "ReadOptions") -> "pd.DataFrame":
 def _points_at(pairs: list[str], reading: "ReadOptions") -> "pd.DataFrame":
     import pandas as pd
 
-    from irc_core.observations.reader import read_points
+    from irc_core.observations.points import read_points
     from irc_core.products.targets import parse_numbers
 
     places = [parse_numbers(pair, "point", [2], "longitude,latitude, as in --at -96.5,39.2") for pair in pairs]

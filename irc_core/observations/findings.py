@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from irc_core.arrays import Bools, Ints
-from irc_core.observations.sheets import Sheet
+from irc_core.observations.files.sheets import Sheet
 
 
 class ColumnUse(NamedTuple):
@@ -56,3 +56,8 @@ class Findings:
         table.insert(0, "source", np.array([sheet.name for sheet in sheets], dtype=object)[owners])
         table.insert(1, "line", np.concatenate([sheet.lines for sheet in sheets])[origins])
         return table
+
+
+def is_systematic(faults: int, total: int) -> bool:
+    """Too many faults to be slips of the hand."""
+    return (faults >= 3 and faults > total / 2) or (faults >= 10 and faults > total / 5)

@@ -9,17 +9,18 @@ from pathlib import Path
 import pandas as pd
 
 from irc_core.errors import InputError
-from irc_core.observations.columns import Columns
-from irc_core.observations.files import Allowance, options_beside, read_sheets, unpacked
+from irc_core.observations.files.archives import Allowance, unpacked
+from irc_core.observations.files.formats import options_beside, read_sheets
+from irc_core.observations.files.sheets import Sheet
+from irc_core.observations.files.typed_tables import read_frame
 from irc_core.observations.findings import Findings
-from irc_core.observations.intervals import has_depths
-from irc_core.observations.layouts import Layout, find_layout
+from irc_core.observations.headers.layouts import Layout, find_layout
+from irc_core.observations.headers.vocabulary import BY_USER, Vocabulary, why_unused
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.positions import has_positions
-from irc_core.observations.sheets import Sheet
+from irc_core.observations.parsing.columns import Columns
+from irc_core.observations.parsing.depths import has_depths
+from irc_core.observations.parsing.positions import has_positions
 from irc_core.observations.text import compact, quoted
-from irc_core.observations.typed import read_frame
-from irc_core.observations.vocabulary import BY_USER, Vocabulary, why_unused
 from irc_core.soil.properties import Property
 
 Source = Sequence[Path] | pd.DataFrame

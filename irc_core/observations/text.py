@@ -42,3 +42,11 @@ def quoted(names: list[str], most: int = 12) -> str:
     """A short list of a user's own words, for a message."""
     shown = ", ".join(repr(name[:60]) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+_DASHES = str.maketrans(dict.fromkeys("−–—‐‑", "-") | {"’": "'", "′": "'", "‘": "'", "”": '"', "“": '"'})
+
+
+def tidy(text: str) -> str:
+    """One kind of digit, dash, quote and space."""
+    return unicodedata.normalize("NFKC", text.replace("º", "°")).translate(_DASHES).strip()

@@ -13,8 +13,9 @@ from irc_core.evaluation.comparison import FOLDS, Points, compare_learners
 from irc_core.evaluation.report.wording import counted
 from irc_core.evaluation.scorecard import Json
 from irc_core.observations.harmonise import harmonise
+from irc_core.observations.opening import Source
 from irc_core.observations.options import NO_OPTIONS, ReadOptions
-from irc_core.observations.reader import Source, read_profiles
+from irc_core.observations.reader import read_profiles
 from irc_core.pipeline.evidence_table import PointTable
 from irc_core.pipeline.execution import Progress, no_progress
 from irc_core.soil.depths import Layer

@@ -9,8 +9,9 @@ from irc_core.errors import InputError, StorageError, StoreError
 from irc_core.evaluation.report.wording import counted
 from irc_core.evaluation.scorecard import Json, scorecard
 from irc_core.observations.harmonise import profile_sites
+from irc_core.observations.opening import Source
 from irc_core.observations.options import NO_OPTIONS, ReadOptions
-from irc_core.observations.reader import Source, read_profiles
+from irc_core.observations.reader import read_profiles
 from irc_core.pipeline.evidence_unseen import unseen_profiles, values_to_score
 from irc_core.pipeline.problem import source_columns
 from irc_core.pipeline.run import Run

@@ -10,11 +10,12 @@ from irc_core.arrays import Floats
 from irc_core.errors import InputError
 from irc_core.evaluation.report.wording import counted
 from irc_core.observations.findings import Findings
-from irc_core.observations.intervals import has_depths
-from irc_core.observations.numbers import MISSING_CODE, Notation, matches, parse_numbers
 from irc_core.observations.opening import Source, naming, open_tables, require_columns
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.positions import has_positions, read_positions
+from irc_core.observations.parsing.cells import matches
+from irc_core.observations.parsing.depths import has_depths
+from irc_core.observations.parsing.numbers import MISSING_CODE, Notation, parse_numbers
+from irc_core.observations.parsing.positions import has_positions, read_positions
 from irc_core.observations.text import compact, quoted
 from irc_core.soil.properties import PROPERTIES
 

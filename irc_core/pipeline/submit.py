@@ -14,7 +14,8 @@ from irc_core.errors import InputError
 from irc_core.observations.guard import review
 from irc_core.observations.harmonise import profile_sites
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.reader import Reading, read_profiles
+from irc_core.observations.reader import read_profiles
+from irc_core.observations.reading import Reading
 from irc_core.pipeline.problem import sampling_period, source_columns
 from irc_core.store import layout
 from irc_core.store.batch_catalog import ITEM, TABLE, batch_item

@@ -38,7 +38,7 @@ class SoilMap:
         options: ReadOptions = NO_OPTIONS,
     ) -> "pd.DataFrame":
         """A table or file of points, with a column such as ``clay_mean_0_5cm`` for each statistic. NaN off the map."""
-        from irc_core.observations.reader import read_points
+        from irc_core.observations.points import read_points
         from irc_core.products.sample import sample
 
         selection = select(self.published, properties, statistics, depths)

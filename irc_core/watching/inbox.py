@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from irc_core.errors import InputError, NotFoundError
-from irc_core.observations.partners import OPTIONS_SUFFIX, group_files
+from irc_core.observations.files.grouping import OPTIONS_SUFFIX, group_files
 from irc_core.store import layout
 from irc_core.store.sources import MAX_DOWNLOAD_BYTES
 from irc_core.store.storage import Entry, Storage, digest, printable

@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from irc_core.errors import InputError, NotFoundError, SoilIrcError, StorageError
+from irc_core.observations.files.grouping import OPTIONS_SUFFIX
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.partners import OPTIONS_SUFFIX
 from irc_core.store import layout
 from irc_core.store.ledger import Batch, Ledger, change_ledger
 from irc_core.store.storage import digest, printable

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from irc_core.errors import InputError, NotFoundError
+from irc_core.observations.files.grouping import OPTIONS_SUFFIX, SHAPEFILE_PARTS
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.partners import OPTIONS_SUFFIX, SHAPEFILE_PARTS
 from irc_core.store.storage import scheme_of
 from irc_core.store.versions import Document
 from irc_core.watching.arrivals import Arrival, Marks, Memory, mark

@@ -10,13 +10,13 @@ import pandas as pd
 
 from irc_core.arrays import Bools, Floats
 from irc_core.errors import InputError
-from irc_core.observations.columns import Columns
 from irc_core.observations.findings import Findings
 from irc_core.observations.harmonise import horizon_values
 from irc_core.observations.opening import naming, open_tables
 from irc_core.observations.options import NO_OPTIONS
+from irc_core.observations.parsing.columns import Columns
+from irc_core.observations.parsing.rows import KEPT, read_rows
 from irc_core.observations.reading import count_dropped
-from irc_core.observations.rows import KEPT, read_rows
 from irc_core.observations.text import compact
 from irc_core.priors.models.class_values import ClassSpreads, ClassValues
 from irc_core.priors.models.taxonomy import OTHER, Path, Taxonomy, class_key

@@ -3,11 +3,12 @@
 import pytest
 
 from irc_core.errors import InputError
+from irc_core.observations.files.grouping import group_files
 from irc_core.observations.findings import Findings
 from irc_core.observations.opening import open_tables
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.partners import group_files
-from irc_core.observations.reader import read_points, read_profiles
+from irc_core.observations.points import read_points
+from irc_core.observations.reader import read_profiles
 
 WOSIS = (
     "profile_id\tupper_depth\tlower_depth\tvalue\tvalue_avg\tlongitude\tlatitude\torganic_surface\n"

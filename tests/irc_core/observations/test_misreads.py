@@ -6,7 +6,7 @@ import pytest
 
 from irc_core.errors import InputError
 from irc_core.observations.merging import merge_batches
-from irc_core.observations.reader import read_points
+from irc_core.observations.points import read_points
 
 SITES = "id,lon,lat\n1,21.1,41.1\n2,21.2,41.2\n3,21.3,41.3\n"
 

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from irc_core.errors import InputError
-from irc_core.observations import files
+from irc_core.observations.files import archives
 
 PLACE = "profile_id,longitude,latitude,top_cm,bottom_cm"
 LOOSE = "site,lon,lat,top,bottom"
@@ -179,7 +179,7 @@ def test_bad_input_names_its_cause(read, content, options, message):
 
 
 def test_the_size_limit_counts_the_unpacked_size(read, monkeypatch):
-    monkeypatch.setattr(files, "MOST_BYTES", 10_000)
+    monkeypatch.setattr(archives, "MOST_BYTES", 10_000)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("big.csv", column([6], "ph") * 1000)

@@ -19,7 +19,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.reader import read_points, read_profiles
+from irc_core.observations.points import read_points
+from irc_core.observations.reader import read_profiles
 
 HEADER = "profile_id,longitude,latitude,top_cm,bottom_cm,sand,silt,clay,ph,bd,soc"
 ROWS = """\

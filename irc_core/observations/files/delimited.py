@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from irc_core.errors import InputError
-from irc_core.observations.sheets import HEADER_SEARCH_ROWS, Row, Sheet, header_score, sheet_from_rows
+from irc_core.observations.files.header_rows import header_score
+from irc_core.observations.files.sheets import HEADER_SEARCH_ROWS, Row, Sheet, sheet_from_rows
+from irc_core.observations.headers.vocabulary import Vocabulary
 from irc_core.observations.text import encoding_of
-from irc_core.observations.vocabulary import Vocabulary
 
 _SEPARATORS = ",;\t| "
 

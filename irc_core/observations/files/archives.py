@@ -1,4 +1,4 @@
-"""Opening the files of a batch. The format is told by a file's first bytes, since names are often wrong."""
+"""Unpacking zip and gzip archives, within the limit on the size of a batch."""
 
 import gzip
 import shutil
@@ -9,17 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from irc_core.errors import InputError, NotFoundError, SoilIrcError
-from irc_core.observations.delimited import read_delimited
-from irc_core.observations.options import ReadOptions
-from irc_core.observations.partners import OPTIONS_SUFFIX, SHAPEFILE_PARTS, is_clutter
-from irc_core.observations.sheets import Chooser, Sheet
-from irc_core.observations.text import compact, quoted
-from irc_core.observations.typed import read_parquet, read_vector
-from irc_core.observations.vocabulary import Vocabulary
-from irc_core.observations.workbooks import read_workbook
+from irc_core.observations.files.grouping import SHAPEFILE_PARTS, is_clutter
 
 MOST_BYTES = 2_000_000_000
-_ZIP, _GZIP, _XLS, _SHAPEFILE = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"\x00\x00\x27\x0a"
+ZIP = b"PK\x03\x04"
+_GZIP = b"\x1f\x8b"
 _DOCUMENTS = (".pdf", ".md", ".html", ".htm", ".xml", ".doc", ".docx", ".png", ".jpg", ".qml", ".qgz")
 
 
@@ -47,66 +41,13 @@ def unpacked(paths: Sequence[Path], allowance: Allowance) -> Iterator[list[Path]
                 raise NotFoundError(
                     f"{path} is a folder: name the files in it." if path.is_dir() else f"There is no file {path}."
                 )
-            with _blaming(path):
+            with blaming(path):
                 found += _unpack(path, Path(scratch, str(number)), allowance)
         yield found
 
 
-def options_beside(paths: Sequence[Path], options: ReadOptions) -> ReadOptions:
-    """An options file speaks of its own batch, so it goes before `options`, which may be a store's defaults."""
-    for path in sorted(paths):
-        if path.suffix.lower() == OPTIONS_SUFFIX:
-            options = ReadOptions.from_file(path).over(options)
-    return options
-
-
-def read_sheets(
-    paths: Sequence[Path], options: ReadOptions, vocabulary: Vocabulary, allowance: Allowance
-) -> list[Sheet]:
-    def choose(names: list[str], usual: list[str]) -> list[str]:
-        chosen = [name for name in names if compact(name) in map(compact, options.sheets)]
-        if len(chosen) < len(options.sheets):
-            raise InputError(f"It does not have the sheets {quoted(list(options.sheets))}; it has {quoted(names)}.")
-        return chosen or usual
-
-    sheets = []
-    for path in paths:
-        if path.suffix.lower() not in (OPTIONS_SUFFIX, *SHAPEFILE_PARTS):
-            with _blaming(path):
-                sheets += _read(path, options, vocabulary, allowance, choose)
-    if not sheets:
-        raise InputError(
-            f"There is no table among {quoted([path.name for path in paths]) or 'the files'}. Is a .shp missing?"
-        )
-    return sheets
-
-
-def _read(
-    path: Path, options: ReadOptions, vocabulary: Vocabulary, allowance: Allowance, choose: Chooser
-) -> list[Sheet]:
-    opening = _opening(path)
-    if not opening.strip() and path.stat().st_size == len(opening):
-        raise InputError("The file is empty. Was it still being written?")
-    if opening.startswith((_ZIP, _XLS)):
-        return read_workbook(path, choose, vocabulary)
-    if opening.startswith(b"PAR1"):
-        allowance.spend(-path.stat().st_size)
-        return [read_parquet(path, allowance.spend)]
-    if opening.startswith(b"SQLite format 3"):
-        return read_vector(path, "GPKG", choose)
-    if opening.startswith(_SHAPEFILE):
-        beside = {other.suffix.lower(): other for other in path.parent.iterdir() if other.stem == path.stem}
-        if lacking := [suffix for suffix in (".shx", ".dbf") if suffix not in beside]:
-            raise InputError(f"A shapefile needs its {' and '.join(lacking)} beside it, and its .prj for the CRS.")
-        allowance.spend(beside[".dbf"].stat().st_size)
-        return read_vector(path, "ESRI Shapefile", choose)
-    if opening.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
-        return read_vector(path, "GeoJSON", choose)
-    return [read_delimited(path, options.encoding, vocabulary)]
-
-
 def _unpack(path: Path, folder: Path, allowance: Allowance) -> list[Path]:
-    opening = _opening(path)
+    opening = first_bytes(path)
     folder.mkdir()
     if opening.startswith(_GZIP):
         with path.open("rb") as packed:  # the trailer states the size, modulo 4 GB: enough to refuse most at once
@@ -118,7 +59,7 @@ def _unpack(path: Path, folder: Path, allowance: Allowance) -> list[Path]:
                 allowance.spend(len(block))
                 copy.write(block)
         return [folder / path.stem]
-    if not opening.startswith(_ZIP):
+    if not opening.startswith(ZIP):
         allowance.spend(0 if path.suffix.lower() in SHAPEFILE_PARTS else path.stat().st_size)
         return [path]
     with zipfile.ZipFile(path) as archive:
@@ -134,19 +75,19 @@ def _unpack(path: Path, folder: Path, allowance: Allowance) -> list[Path]:
                 with archive.open(member) as content, (folder / name).open("wb") as copy:
                     shutil.copyfileobj(content, copy)
                 copies.append(folder / name)
-    for workbook in (copy for copy in copies if _opening(copy).startswith(_ZIP)):
+    for workbook in (copy for copy in copies if first_bytes(copy).startswith(ZIP)):
         with zipfile.ZipFile(workbook) as inner:
             allowance.spend(sum(member.file_size for member in inner.infolist()))
     return copies
 
 
-def _opening(path: Path) -> bytes:
+def first_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(512)
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except SoilIrcError as error:

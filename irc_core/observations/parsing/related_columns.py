@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from irc_core.observations.numbers import distinct, is_blank, matches, tidy
-from irc_core.observations.sheets import Sheet
-from irc_core.observations.text import compact
-from irc_core.observations.vocabulary import BY_LAYOUT, BY_SYNONYM, DEPTH_ROLES, Meaning, Vocabulary
+from irc_core.observations.files.sheets import Sheet
+from irc_core.observations.headers.vocabulary import BY_LAYOUT, BY_SYNONYM, DEPTH_ROLES, Meaning, Vocabulary
+from irc_core.observations.parsing.cells import distinct, is_blank, matches
+from irc_core.observations.text import compact, tidy
 
 _DMS_LETTERS = {"latd": "lat", "lond": "lon", "longd": "lon", "lats": "latsec"}  # beside lat_m, lat_s is not south
 _MINUTES, _SECONDS = r"'|min(s|utes?|utos|uten)?\.?", r"\"|''|s|se[cgk](s|onds?|undos|unden)?\.?"

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irc_core.errors import InputError
-from irc_core.observations.columns import Columns
-from irc_core.observations.numbers import distinct, tidy
-from irc_core.observations.text import compact
+from irc_core.observations.parsing.cells import distinct
+from irc_core.observations.parsing.columns import Columns
+from irc_core.observations.text import compact, tidy
 
 _MONTH_NAMES = (
     "jan|ene feb|fev mar apr|abr|avr may|mai jun|juin jul|juil aug|ago|aou sep|set oct|okt|out nov dec|dez|dic"

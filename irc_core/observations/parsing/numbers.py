@@ -1,33 +1,27 @@
 """Numbers as people type them. Each distinct cell is parsed once, and plain ones in bulk."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from irc_core.arrays import Bools, Floats, Ints
+from irc_core.arrays import Floats
 from irc_core.errors import InputError
-from irc_core.observations.text import compact
-from irc_core.observations.units import Units
-
-Texts = NDArray[np.object_]
+from irc_core.observations.headers.units import Units
+from irc_core.observations.parsing.cells import BLANKS, Texts, distinct, matches
+from irc_core.observations.text import compact, tidy
 
 MISSING_CODE = "a code for a missing value"
-_BLANKS = frozenset(["", "na", "nan", "nat", "null", "none", "nodata", "missing"])
-_NOT_MEASURED = _BLANKS | {"nd", "nm", "ns", "nr", "sd", "x", "notmeasured", "notavailable", "notdetermined", "unknown"}
+_NOT_MEASURED = BLANKS | {"nd", "nm", "ns", "nr", "sd", "x", "notmeasured", "notavailable", "notdetermined", "unknown"}
 _MISSING_CODES = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -32768, 9999, 99999)
 _PLAIN = r"^[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?$"
 _EITHER = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # 1,234
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ ',.])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _WITH_UNIT = re.compile(r"([-+]?[\d.,' ]*\d[.,]?(?:[eE][-+]?\d\d?)?)\s*(\D.*)?")
 _CENSORED = re.compile(r"[<>≤≥]|(b?dl|lo[dq]|blo[dq]|tr|traces?|not detected)\.?$", re.IGNORECASE)
-_DASHES = str.maketrans(dict.fromkeys("−–—‐‑", "-") | {"’": "'", "′": "'", "‘": "'", "”": '"', "“": '"'})
 
 
 @dataclass(frozen=True)
@@ -53,31 +47,6 @@ class Numbers:
     def bare(self) -> Floats:
         """The values that came without a unit."""
         return self.values[np.isnan(self.factors) & ~np.isnan(self.values)]
-
-
-def distinct(cells: pa.Array) -> tuple[pa.Array, Ints]:
-    """The different cells, with "" for an empty one, and the index of each row's cell among them."""
-    encoded = cells.fill_null("").dictionary_encode()
-    return encoded.dictionary, encoded.indices.to_numpy()
-
-
-def each_cell(cells: pa.Array, function: Callable[[str], Any], dtype: Any = object) -> NDArray[Any]:
-    texts, index = distinct(cells)
-    return np.array([function(text) for text in texts.to_pylist()], dtype)[index]
-
-
-def is_blank(text: str) -> bool:
-    return len(text) < 9 and compact(text) in _BLANKS
-
-
-def tidy(text: str) -> str:
-    """One kind of digit, dash, quote and space."""
-    return unicodedata.normalize("NFKC", text.replace("º", "°")).translate(_DASHES).strip()
-
-
-def matches(cells: pa.Array, pattern: str) -> Bools:
-    found: Bools = pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
-    return found
 
 
 def decimal_mark(cells: pa.Array) -> str | None:

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from irc_core.observations.findings import Findings
+from irc_core.observations.findings import Findings, is_systematic
 from irc_core.observations.methods import method_kinds
-from irc_core.observations.rows import KEPT
-from irc_core.observations.values import is_systematic
+from irc_core.observations.parsing.rows import KEPT
 from irc_core.soil.properties import TEXTURE
 
 DEEPEST_CM = 5_000

@@ -7,12 +7,14 @@ import numpy as np
 
 from irc_core.arrays import Bools, Floats
 from irc_core.errors import InputError
-from irc_core.observations.columns import Column, Columns
-from irc_core.observations.numbers import Numbers, each_cell
+from irc_core.observations.findings import is_systematic
+from irc_core.observations.headers.units import Unit
+from irc_core.observations.headers.vocabulary import BY_LAYOUT, BY_VAGUE_NAME, NOT_IN_WATER, NOT_OVEN_DRY
+from irc_core.observations.parsing.cells import each_cell
+from irc_core.observations.parsing.columns import Column, Columns
+from irc_core.observations.parsing.numbers import Numbers
+from irc_core.observations.parsing.unstated_units import evident_unit
 from irc_core.observations.text import compact
-from irc_core.observations.units import Unit
-from irc_core.observations.vocabulary import BY_LAYOUT, BY_OWN_NAME, BY_VAGUE_NAME, NOT_IN_WATER, NOT_OVEN_DRY
-from irc_core.soil.properties import ORGANIC_MATTER_PER_CARBON, TEXTURE
 
 _NEVER_ZERO = ("ph", "bd", "cec")
 # Where a column is about the solution alone, a short word for a salt is enough.
@@ -21,13 +23,6 @@ _OTHER_METHODS = {
     "ph": ({"ph_method": _SALT, "extractant": _SALT, "method": NOT_IN_WATER}, "not pH in water"),
     "bd": ({"bd_method": NOT_OVEN_DRY, "method": NOT_OVEN_DRY}, "not oven-dry density"),
 }
-_HIGHEST_USUAL_MEDIAN = {"soc": 10, "som": 8}  # in %; above it, the table is either peat or in g/kg
-_USUAL_CARBON_TO_NITROGEN = (4, 35)
-
-
-def is_systematic(faults: int, total: int) -> bool:
-    """Too many faults to be slips of the hand."""
-    return (faults >= 3 and faults > total / 2) or (faults >= 10 and faults > total / 5)
 
 
 def read_values(columns: Columns, wanted: Collection[str]) -> dict[str, Floats]:
@@ -40,7 +35,7 @@ def read_values(columns: Columns, wanted: Collection[str]) -> dict[str, Floats]:
     for name, candidates in parsed.items():
         try:
             units = [
-                columns.stated_unit(column) or _evident_unit(columns, column, found, parsed, values)
+                columns.stated_unit(column) or evident_unit(columns, column, found, parsed, values)
                 for column, found in candidates
             ]
             if candidates:
@@ -61,68 +56,6 @@ def _parse(columns: Columns, column: Column) -> Numbers:
     unit = columns.stated_unit(column)
     upper = columns.vocabulary.properties[column.meaning.role.removesuffix("_sd")].upper
     return columns.numbers(column, may_be_large=upper / (unit.factor if unit else 1) >= 1000)
-
-
-def _evident_unit(
-    columns: Columns,
-    column: Column,
-    found: Numbers,
-    parsed: dict[str, list[tuple[Column, Numbers]]],
-    read: dict[str, Floats],
-) -> Unit:
-    """The unit of a column that states none: the only one that its values allow, or the one that everybody uses."""
-    name, bare = column.meaning.role, found.bare[found.bare > 0]
-    units = columns.vocabulary.units[name]
-    own = next(unit for unit in units.values() if unit.factor == 1)
-    in_cells = np.unique(found.factors[np.isfinite(found.factors)])
-    if len(in_cells) == 1 and np.isfinite(found.factors).sum() > len(bare):
-        return next(unit for unit in units.values() if unit.factor == in_cells[0])
-    if not len(bare):
-        return own
-    median, other = float(np.median(bare)), "g/kg"
-    is_canonical = columns.is_canonical and column.meaning.rank[0] == BY_OWN_NAME
-    if name in TEXTURE:
-        total = _texture_total([parsed[fraction][0][1].values for fraction in TEXTURE if parsed[fraction]])
-        for spelling, expected in (("gkg", 1000), ("fraction", 1), ("pct", 100)):
-            if abs(total / expected - 1) < 0.03:
-                return units[spelling]
-        if bare.max() > 1 or len(bare) < 3:
-            return own
-        other = "fraction"
-    elif name == "cfvo" and len(bare) >= 3 and bare.max() < 1:
-        other = "fraction"
-    elif name == "bd":
-        return units["kgm3"] if 500 < median < 2650 else own
-    elif name in _HIGHEST_USUAL_MEDIAN:
-        if median <= _HIGHEST_USUAL_MEDIAN[name] and (name == "som" or is_canonical):
-            return own
-        if name == "som" and is_canonical:
-            return own  # the guard compares it with the prior
-        impossible = int((bare > columns.vocabulary.properties[name].upper * 1.05).sum())
-        if not is_canonical and is_systematic(impossible, len(bare)) and median < 150 and bare.max() <= 1000:
-            return units["gkg"]
-    elif name == "nitrogen":
-        carbon = read["soc"] if "soc" in read else read.get("som", np.empty(0)) / ORGANIC_MATTER_PER_CARBON
-        ratio = np.median(carbon[carbon > 0]) / median if (carbon > 0).any() else np.nan
-        low, high = _USUAL_CARBON_TO_NITROGEN
-        if is_canonical and not 10 * ratio > 2 * high:  # its name says g/kg, and C:N does not rule that out
-            return own
-        for spelling, scale in (("pct", 1), ("gkg", 10)):
-            if not is_canonical and low <= ratio * scale <= high:
-                return units[spelling]
-    else:
-        return own
-    raise InputError(
-        f"{column.header!r} has no unit, and values such as {median:.3g} could be in % or {other}. "
-        f"Give --unit {name}=% or --unit {name}={other}, or put the unit in the header."
-    )
-
-
-def _texture_total(fractions: list[Floats]) -> float:
-    if len(fractions) < len(TEXTURE) or not all((fraction > 0).any() for fraction in fractions):
-        return np.nan
-    totals = np.sum(fractions, axis=0)
-    return float(np.median(totals[totals > 0]) if (totals > 0).any() else np.nanmean(fractions, axis=1).sum())
 
 
 def _checked(columns: Columns, column: Column, found: Numbers, unit: Unit) -> Floats:

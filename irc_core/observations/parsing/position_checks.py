@@ -6,8 +6,8 @@ import numpy as np
 
 from irc_core.arrays import Bools, Floats
 from irc_core.errors import InputError
-from irc_core.observations.columns import Columns
-from irc_core.observations.numbers import distinct, is_blank, matches
+from irc_core.observations.parsing.cells import distinct, is_blank, matches
+from irc_core.observations.parsing.columns import Columns
 from irc_core.observations.text import compact
 
 _UP_TO_SIXTY = r"^([0-5]?[0-9]([.,][0-9]*)?|60) ?[^0-9]?$"

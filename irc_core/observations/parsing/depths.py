@@ -7,10 +7,11 @@ import pyarrow as pa
 
 from irc_core.arrays import Floats
 from irc_core.errors import InputError
-from irc_core.observations.columns import Column, Columns
-from irc_core.observations.numbers import Notation, Numbers, distinct, is_blank, parse_numbers, tidy
-from irc_core.observations.text import compact
-from irc_core.observations.units import LENGTH
+from irc_core.observations.headers.units import LENGTH
+from irc_core.observations.parsing.cells import distinct, is_blank
+from irc_core.observations.parsing.columns import Column, Columns
+from irc_core.observations.parsing.numbers import Notation, Numbers, parse_numbers
+from irc_core.observations.text import compact, tidy
 
 _RANGE = re.compile(r'(-?[\d.,]+)\s*([a-z]*?|")\s*(?:-+|to|bis|a|à|_|/|\.\.)\s*([\d.,]+)\+?\s*([a-z]*|"|\'\')\.?\+?')
 _UNIT_IN_TITLE = re.compile(r"\bdepths (?:are |given |measured )*in (\w+)", re.IGNORECASE)

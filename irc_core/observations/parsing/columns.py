@@ -11,23 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from irc_core.arrays import Bools
+from irc_core.observations.files.sheets import Sheet
 from irc_core.observations.findings import ColumnUse, Findings
-from irc_core.observations.neighbours import meanings_in, unit_columns, with_units
-from irc_core.observations.numbers import (
-    Notation,
-    Numbers,
-    Texts,
-    decimal_mark,
-    distinct,
-    each_cell,
-    is_blank,
-    parse_numbers,
-)
-from irc_core.observations.options import ReadOptions
-from irc_core.observations.sheets import Sheet
-from irc_core.observations.text import FORMULA_START, compact
-from irc_core.observations.units import Unit
-from irc_core.observations.vocabulary import (
+from irc_core.observations.headers.units import Unit
+from irc_core.observations.headers.vocabulary import (
     BY_LAYOUT,
     BY_USER,
     BY_VAGUE_NAME,
@@ -36,6 +23,11 @@ from irc_core.observations.vocabulary import (
     Vocabulary,
     why_unused,
 )
+from irc_core.observations.options import ReadOptions
+from irc_core.observations.parsing.cells import Texts, distinct, each_cell, is_blank
+from irc_core.observations.parsing.numbers import Notation, Numbers, decimal_mark, parse_numbers
+from irc_core.observations.parsing.related_columns import meanings_in, unit_columns, with_units
+from irc_core.observations.text import FORMULA_START, compact
 
 _HORIZON_ROLES = ("profile_id", "site_id", "longitude", "latitude", "x", "y", *DEPTH_ROLES)
 

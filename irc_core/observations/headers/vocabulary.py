@@ -9,11 +9,10 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from irc_core.errors import InputError
-from irc_core.observations import units
-from irc_core.observations.numbers import tidy
+from irc_core.observations.headers import units
+from irc_core.observations.headers.units import Unit, Units
 from irc_core.observations.options import NO_OPTIONS, ReadOptions
-from irc_core.observations.text import compact
-from irc_core.observations.units import Unit, Units
+from irc_core.observations.text import compact, tidy
 from irc_core.soil.properties import PROPERTIES, TEXTURE, Property
 
 BY_USER, BY_LAYOUT, BY_OWN_NAME, BY_SYNONYM, BY_VAGUE_NAME = range(5)
@@ -45,7 +44,7 @@ class Meaning(NamedTuple):
 
 @cache
 def _synonyms() -> tuple[dict[str, Meaning], dict[str, frozenset[str]]]:
-    described = tomllib.loads(files("irc_core.observations").joinpath("synonyms.toml").read_text("utf-8"))
+    described = tomllib.loads(files(__package__).joinpath("synonyms.toml").read_text("utf-8"))
     groups = described.pop("groups")
     names, beside = {}, {}
     for role, entry in described.items():

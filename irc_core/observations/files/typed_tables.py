@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from irc_core.arrays import Floats
 from irc_core.errors import InputError
-from irc_core.observations.sheets import Chooser, Sheet, trimmed
+from irc_core.observations.files.sheets import Chooser, Sheet, trimmed
 
 MOST_CELLS = 400_000_000
 

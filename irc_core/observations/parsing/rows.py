@@ -6,13 +6,13 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from irc_core.observations.columns import Columns
-from irc_core.observations.dates import read_dates
-from irc_core.observations.intervals import has_depths, read_depths
-from irc_core.observations.numbers import each_cell, matches
-from irc_core.observations.positions import has_positions, read_positions
+from irc_core.observations.parsing.cells import each_cell, matches
+from irc_core.observations.parsing.columns import Columns
+from irc_core.observations.parsing.dates import read_dates
+from irc_core.observations.parsing.depths import has_depths, read_depths
+from irc_core.observations.parsing.positions import has_positions, read_positions
+from irc_core.observations.parsing.values import read_values
 from irc_core.observations.text import compact
-from irc_core.observations.values import read_values
 
 ID_ROLES = ("profile_id", "site_id", "sample_id")
 KEPT, KEY = "kept:", "key:"  # prefixes for a column that the caller asked for, and for one that may join two sheets

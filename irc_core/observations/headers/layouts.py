@@ -22,7 +22,7 @@ class Layout(NamedTuple):
 
 @cache
 def known_layouts() -> dict[str, Layout]:
-    described = tomllib.loads(files("irc_core.observations").joinpath("layouts.toml").read_text("utf-8"))
+    described = tomllib.loads(files(__package__).joinpath("layouts.toml").read_text("utf-8"))
     return {
         name: Layout(
             name, [frozenset(map(compact, headers)) for headers in fields.pop("signatures")], ReadOptions(**fields)

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from irc_core.errors import InputError
-from irc_core.observations.sheets import Chooser, Row, Sheet, sheet_from_rows
-from irc_core.observations.vocabulary import Vocabulary
+from irc_core.observations.files.sheets import Chooser, Row, Sheet, sheet_from_rows
+from irc_core.observations.headers.vocabulary import Vocabulary
 
 MOST_CELLS = 100_000_000
 _BUILT_IN_PERCENT_FORMATS = {"9", "10"}

@@ -1,0 +1,1 @@
+"""What headers mean: synonyms, units, and the layouts of public databases."""
