@@ -12,11 +12,12 @@ from irc_core.errors import InputError
 from irc_core.observations.options import ReadOptions
 from irc_core.pipeline.options import ComputeOptions
 from irc_core.soil.properties import PROPERTIES, Property
+from irc_core.store.sources import local_copies
 from irc_core.watching.options import WatchOptions
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
 
 class CatalogSettings(Section):
@@ -55,6 +56,12 @@ class Settings(Section):
     compute: ComputeOptions = ComputeOptions()
 
     @classmethod
+    def from_file(cls, location: str | None) -> "Settings":
+        """From a path or URL; with none, the defaults."""
+        with local_copies([location] if location else []) as files:
+            return cls.from_toml(files[0].read_bytes(), files[0].name) if files else cls()
+
+    @classmethod
     def from_toml(cls, content: bytes, name: str) -> "Settings":
         try:
             return cls.from_values(tomllib.loads(content.decode("utf-8-sig")), name)
@@ -86,7 +93,7 @@ class Settings(Section):
         return self.properties[name].max_age_years if name in self.properties else None
 
     def shaping_the_maps(self) -> dict[str, Any]:
-        """The part whose change calls for a new version."""
+        """The part whose change calls for a new version. It is all that a run keeps: the rest can hold passwords."""
         return self.model_dump(mode="json", include={"tile_size", "correction", "catalog", "properties"})
 
     @model_validator(mode="after")

@@ -38,10 +38,8 @@ def init(
     from flows.launch import executor_for
     from irc_core.pipeline.create import create_store
     from irc_core.settings import Settings
-    from irc_core.store.sources import local_copies
 
-    with local_copies([settings] if settings else []) as files:
-        values = (Settings.from_toml(files[0].read_bytes(), files[0].name) if files else Settings()).model_dump()
+    values = Settings.from_file(settings).model_dump()
     values["tile_size"] = values["tile_size"] if tile_size is None else tile_size
     values["correction"]["method"] = method.value if method else values["correction"]["method"]
     values["covariates"]["categorical"] += tuple(categorical or ())

@@ -10,6 +10,7 @@ from irc_core.pipeline.problem import accepted_profiles, group_profiles
 from irc_core.pipeline.run import PLAN, PROFILES, GroupPlan, Plan, run_key
 from irc_core.pipeline.status import fingerprint
 from irc_core.release import RELEASE
+from irc_core.settings import Settings
 from irc_core.soil.properties import property_groups
 from irc_core.store import layout
 from irc_core.store.ledger import Ledger, read_ledger
@@ -68,7 +69,7 @@ def _write(
         datetime=moment.strftime("%Y-%m-%dT%H:%M:%SZ"),
         release=RELEASE,
         fingerprint=fingerprint(ledger, store.settings),
-        settings=store.settings,
+        settings=Settings.from_values(store.settings.shaping_the_maps()),
         batches=ledger.accepted,
         groups=groups,
         tiles=parent.tiles

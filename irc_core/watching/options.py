@@ -1,11 +1,14 @@
 """The ``[watch]`` settings."""
 
+import re
+
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from irc_core.observations.options import ReadOptions
 from irc_core.store.storage import scheme_of
 
 REMOTE_SCHEMES = ("s3", "http", "https")
+_MISPLACED_PASSWORD = re.compile(r"s3://[^/]*[:@]|https?://[^/?#@:\[]*:(?!\d+/)[^/?#@]*[/?#].*@", re.IGNORECASE)
 
 
 class _Options(BaseModel):
@@ -25,6 +28,8 @@ class SourceOptions(_Options):
     def _can_be_read(cls, url: str) -> str:
         if scheme_of(url) not in REMOTE_SCHEMES and not url.startswith("/"):
             raise ValueError("give an https:// or s3:// URL, or a path from /")
+        if _MISPLACED_PASSWORD.match(url):  # no message could tell such a password from the address, and cut it out
+            raise ValueError("in a password, write / ? # as %2F %3F %23; S3 takes its keys from the AWS variables")
         return url
 
 

@@ -1,3 +1,5 @@
+import traceback
+
 import pytest
 
 from irc_core.errors import InputError
@@ -30,3 +32,24 @@ def test_settings_read_back_as_written():
 def test_a_bad_setting_is_named(text, cause):
     with pytest.raises(InputError, match=cause):
         Settings.from_toml(text.encode(), "settings.toml")
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "ftp://me:SECRET@lab.test",
+        "s3://KEY:SECRET@bucket/catalog.json",
+        "s3://KEY:SECRET/more@bucket/catalog.json",
+        "https://me:SECRET#more@lab.test/stac",
+        "https://me:a/SECRET@lab.test/stac",
+    ],
+)
+def test_a_refused_url_stays_out_of_the_traceback_that_a_failed_run_logs(url):
+    with pytest.raises(InputError, match=r"watch\.sources\.0\.url") as refusal:
+        Settings.from_values({"watch": {"sources": [{"url": url}]}})
+    assert "SECRET" not in "".join(traceback.format_exception(refusal.value))
+
+
+@pytest.mark.parametrize("url", ["https://me:a%2Fb@lab.test:8443/x", "http://lab.test:80/?by=a@b", "s3://lab/a@b.json"])
+def test_a_port_or_an_at_sign_is_not_taken_for_a_password(url):
+    assert Settings.from_values({"watch": {"sources": [{"url": url}]}}).watch.sources[0].url == url

@@ -1,5 +1,6 @@
 import itertools
 import logging
+from base64 import b64encode
 
 import pytest
 import requests
@@ -21,6 +22,10 @@ def follow(store, url, allow=(), **options):
 
 def downloads(site):
     return [path for method, path, _ in site.requests if method == "GET" and ".csv" in path]
+
+
+def files_holding(secret, store):
+    return [path.name for path in store.rglob("*") if path.is_file() and secret in path.read_bytes()]
 
 
 def page(*items, **next_link):
@@ -169,8 +174,18 @@ def test_credentials_go_to_their_source_alone_and_are_never_recorded(store, lab,
     assert sent == {("lab", "Bearer SECRET-token"), ("files", None)}
     open_store(store).update()
     assert "SECRET" not in str(outcome) + caplog.text
-    files = [path for path in store.rglob("*") if path.is_file() and b"SECRET" in path.read_bytes()]
-    assert {path.name for path in files} <= {"settings.toml", "plan.json"}  # both private, and the user's own words
+    assert files_holding(b"SECRET", store) == ["settings.toml"]
+
+
+def test_a_password_in_the_url_is_sent_and_never_recorded(store, lab):
+    lab.pages["/lab/2024/b.csv"] = 403
+    follow(store, lab.url.replace("//", "//me:SECRET%2F@") + "/lab/catalog.json")
+    outcome = take_in(store)
+    assert states(store) == [("a.csv", "accepted"), ("b", "rejected")]
+    assert {header for *_, header in lab.requests} == {f"Basic {b64encode(b'me:SECRET/').decode()}"}
+    assert open_store(store).update() == 1
+    assert "SECRET" not in f"{outcome} {open_store(store).status()}"
+    assert files_holding(b"SECRET", store) == ["settings.toml"]
 
 
 def test_a_missing_token_is_named(store, lab):
