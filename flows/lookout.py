@@ -36,7 +36,8 @@ class Lookout:
         return due if wanted == root["irc:fingerprint"] else due | {wanted, store.settings.compute}
 
     def due_from(self, topic: str, found: Found) -> set[Any]:
-        self.tell(topic, [f"{source} was not read in full: {why}" for source, why in found.troubles.items()])
+        troubles = [f"{source} was not read in full: {why}" for source, why in found.troubles.items()]
+        self.tell(topic, troubles + [f"{source} waits: {why}" for source, why in found.waiting.items()])
         return {(arrival.source, arrival.marks) for arrival in found.arrivals}
 
     def tell(self, topic: str, lines: list[str]) -> None:

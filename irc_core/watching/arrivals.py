@@ -31,6 +31,7 @@ class Arrival:
     name: str
     marks: Marks
     fetch: Callable[[Path], list[Path]]  # copies its files into a folder; InputError means that it is broken
+    addresses: tuple[str, ...] = ()  # of its files
     options: ReadOptions = field(default_factory=ReadOptions)
     earlier_sources: tuple[str, ...] = ()  # under which some of its files were read before
 
@@ -43,6 +44,7 @@ class Arrival:
 class Found:
     arrivals: list[Arrival] = field(default_factory=list)
     troubles: dict[str, str] = field(default_factory=dict)  # by source, why it could not be read in full this time
+    waiting: dict[str, str] = field(default_factory=dict)  # by source, why it seems to be unfinished
 
 
 class Memory:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from irc_core.errors import InputError, NotFoundError, StorageError
 from irc_core.store import layout
 from irc_core.store.batch_catalog import BATCH_ID, COLLECTION, added_links
+from irc_core.store.downloads import DeniedError
 from irc_core.store.storage import Entry, Storage, concurrently
 from irc_core.store.store import Store
 from irc_core.watching.arrivals import Arrival, Found, Memory, entry_mark, is_hidden
@@ -14,7 +15,6 @@ from irc_core.watching.fence import Fence
 from irc_core.watching.items import ItemReader, is_item
 from irc_core.watching.links import resolve, shown
 from irc_core.watching.listing import entries_except
-from irc_core.watching.transfers import DeniedError
 
 _BATCHES = layout.batch_folder("").rstrip("/")
 

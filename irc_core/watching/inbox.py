@@ -7,10 +7,9 @@ from pathlib import Path, PurePosixPath
 from irc_core.errors import InputError, NotFoundError
 from irc_core.observations.files.grouping import OPTIONS_SUFFIX, group_files
 from irc_core.store import layout
-from irc_core.store.sources import MAX_DOWNLOAD_BYTES
+from irc_core.store.downloads import MAX_DOWNLOAD_BYTES, Downloader
 from irc_core.store.storage import Entry, Storage, digest, printable
 from irc_core.watching.arrivals import Arrival, Memory, StillChangingError, entry_mark, is_hidden, place_of
-from irc_core.watching.transfers import copy_file
 
 _PREFIX = f"{layout.INBOX}/"
 
@@ -31,7 +30,8 @@ def look_in_inbox(storage: Storage, memory: Memory) -> list[Arrival]:
         sources = {source}.union(*(read_under[digest(file.key)] for file in tables))
         if not any(memory.has_read(each, marks) for each in sources):
             fetch, earlier = partial(_copy, storage, files), tuple(sorted(sources - {source}))
-            arrivals.append(Arrival(source, PurePosixPath(source).name, marks, fetch, earlier_sources=earlier))
+            name, addresses = PurePosixPath(source).name, tuple(storage.address(file.key) for file in files)
+            arrivals.append(Arrival(source, name, marks, fetch, addresses, earlier_sources=earlier))
     return arrivals
 
 
@@ -42,9 +42,10 @@ def _listing(storage: Storage, folder: str) -> dict[str, Entry]:
 def _copy(storage: Storage, files: list[Entry], folder: Path) -> list[Path]:
     if sum(file.size for file in files) > MAX_DOWNLOAD_BYTES:
         raise InputError(f"It is over {MAX_DOWNLOAD_BYTES // 2**30} GiB. Split it into batches.")
+    download = Downloader().download
     try:
         paths = [
-            copy_file(storage.address(file.key), folder / printable(PurePosixPath(file.key).name)) for file in files
+            download(storage.address(file.key), folder / printable(PurePosixPath(file.key).name)) for file in files
         ]
     except NotFoundError:
         raise StillChangingError from None

@@ -9,12 +9,12 @@ from irc_core.errors import InputError, NotFoundError, SoilIrcError, StorageErro
 from irc_core.observations.files.grouping import OPTIONS_SUFFIX
 from irc_core.observations.options import ReadOptions
 from irc_core.store import layout
+from irc_core.store.downloads import DeniedError
 from irc_core.store.ledger import Batch, Ledger, change_ledger
 from irc_core.store.storage import digest, printable
 from irc_core.store.store import Store
 from irc_core.watching.arrivals import Arrival, StillChangingError, settings_mark
 from irc_core.watching.looking import look_outside, settled_in_store
-from irc_core.watching.transfers import DeniedError
 
 MAX_ATTEMPTS = 3
 MAX_REASON_LENGTH = 1000

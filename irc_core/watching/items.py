@@ -12,12 +12,12 @@ from urllib.parse import unquote
 from irc_core.errors import InputError, NotFoundError
 from irc_core.observations.files.grouping import OPTIONS_SUFFIX, SHAPEFILE_PARTS
 from irc_core.observations.options import ReadOptions
+from irc_core.store.downloads import WEB, DeniedError
 from irc_core.store.storage import scheme_of
 from irc_core.store.versions import Document
 from irc_core.watching.arrivals import Arrival, Marks, Memory, mark
 from irc_core.watching.fence import Fence
-from irc_core.watching.links import WEB, resolve, shown
-from irc_core.watching.transfers import DeniedError
+from irc_core.watching.links import resolve, shown
 
 READING = "irc:reading"  # the property in which an item gives its reading options
 MAX_ASSETS = 100
@@ -60,7 +60,8 @@ class ItemReader:
             return self.broken(source, name, error, own)
         if self.memory.has_read(source, marks):
             return None
-        return Arrival(source, name, marks, partial(self._download, assets), options)
+        addresses = tuple(asset.address for asset in assets)
+        return Arrival(source, name, marks, partial(self._download, assets), addresses, options)
 
     def broken(self, source: str, name: str, error: Exception, own: Marks = frozenset()) -> Arrival | None:
         """An arrival that will be rejected for this reason, unless it has been."""

@@ -6,9 +6,8 @@ from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
 from irc_core.errors import InputError
+from irc_core.store.downloads import WEB
 from irc_core.store.storage import scheme_of
-
-WEB = ("http", "https")
 
 
 def resolve(base: str, href: str) -> str:

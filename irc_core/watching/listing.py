@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import groupby, takewhile
 from typing import Any
 
+from irc_core.store.downloads import disk_stamp
 from irc_core.store.storage import Entry, Storage, concurrently, scheme_of
 
 _FEW_FOLDERS = 16
@@ -21,10 +22,6 @@ def entries_except(storage: Storage, folder: str, is_skipped: Callable[[str], bo
         elif neighbours:
             entries += [entry for below in concurrently(storage.entries, neighbours) for entry in below]
     return entries, list(filter(is_skipped, folders))
-
-
-def disk_stamp(status: os.stat_result) -> str:
-    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
 
 
 def _level_on_disk(storage: Storage, folder: str) -> tuple[list[Entry], list[str]]:

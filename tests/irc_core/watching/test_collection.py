@@ -5,9 +5,9 @@ import pytest
 
 from irc_core import open_store
 from irc_core.store.batch_catalog import COLLECTION
+from irc_core.store.downloads import Downloader
 from irc_core.store.storage import open_storage, to_json
 from irc_core.store.store import Store
-from irc_core.watching.fence import Fence
 from irc_core.watching.intake import take_in
 from irc_core.watching.looking import look_in_store
 from tests.support.stac import item
@@ -27,8 +27,8 @@ def test_items_are_found_anywhere_and_an_idle_poll_opens_none(store, tables, on_
     take_in(store)
     assert states(store) == [("lab.csv", "accepted")] * 3
     with monkeypatch.context() as patch:
-        patch.delattr(Fence, "_blocks")
-        patch.delattr(Fence, "version")
+        patch.delattr(Downloader, "blocks")
+        patch.delattr(Downloader, "version")
         assert not look_in_store(Store(store)).arrivals
     before = {batch.id for batch in batches(store)}
     add(store, "lab.csv", tables[3])

@@ -8,7 +8,7 @@ import requests
 from irc_core import open_store
 from irc_core.errors import InputError
 from irc_core.store.storage import open_storage, to_json
-from irc_core.watching import sources
+from irc_core.watching import outside
 from irc_core.watching.intake import take_in
 from irc_core.watching.links import is_within
 from tests.support.servers import free_port
@@ -107,7 +107,7 @@ def test_endless_paging_ends(store, site):
     site.pages["/search"] = lambda *_: page(href=f"search?page={next(numbers)}")
     follow(store, f"{site.url}/search")
     take_in(store)
-    assert len(site.requests) == sources.MAX_BARREN_PAGES
+    assert len(site.requests) == outside.MAX_BARREN_PAGES
 
 
 @pytest.mark.parametrize(
@@ -219,7 +219,7 @@ def test_another_stores_observations_give_its_accepted_batches(store, copied_sto
 
 
 def test_a_real_stac_api(store, site, tables, monkeypatch):
-    monkeypatch.setattr(sources, "PAGE_SIZE", 2)
+    monkeypatch.setattr(outside, "PAGE_SIZE", 2)
 
     def entry(index, table):
         site.pages[f"/{index}.csv"] = table
