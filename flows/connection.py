@@ -1,8 +1,10 @@
-"""Talk to the configured Prefect server, and say plainly when that fails."""
+"""Find the configured Prefect server, talk to it, and say plainly when that fails."""
 
 import os
+import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irc_core.errors import SoilIrcError
@@ -14,6 +16,20 @@ if TYPE_CHECKING:
 
 class OrchestrationError(SoilIrcError):
     """A Prefect server, a work pool or a Dask cluster cannot do what was asked."""
+
+
+def is_configured() -> bool:
+    return bool(os.environ.get("PREFECT_API_URL"))
+
+
+def is_in_profile() -> bool:
+    """Whether Prefect's active profile names a server. Prefect cannot be asked: importing it fixes its settings."""
+    home = Path(os.environ.get("PREFECT_HOME", "~/.prefect"))
+    with suppress(OSError, ValueError, KeyError):
+        path = Path(os.environ.get("PREFECT_PROFILES_PATH", home / "profiles.toml")).expanduser()
+        saved = tomllib.loads(path.read_text())
+        return bool(saved["profiles"][os.environ.get("PREFECT_PROFILE") or saved["active"]]["PREFECT_API_URL"])
+    return False
 
 
 def keep_prefect_quiet() -> None:

@@ -21,8 +21,6 @@ from irc_core.release import RELEASE
 
 _PACKAGES = {"ecs": "prefect-aws", "docker": "prefect-docker", "kubernetes": "prefect-kubernetes"}
 
-deployment_name = short_name
-
 
 def watch_options(store: str, every: timedelta, burst: timedelta) -> dict[str, Any]:
     """The first event schedules a run for the end of the burst, so the events that the trigger skips lose nothing."""
@@ -52,7 +50,7 @@ def register(
         # The limit only saves work: racing runs are safe.
         RunnerDeployment.from_flow(
             watch_flow,
-            deployment_name(store),
+            short_name(store),
             work_pool_name=pool,
             concurrency_limit=1,
             **watch_options(store, every, burst),

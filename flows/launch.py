@@ -1,7 +1,6 @@
 """Start an update or an init in the way that the environment and the settings ask for."""
 
-from flows.connection import connected, keep_prefect_quiet
-from flows.server import is_configured
+from flows.connection import connected, is_configured, keep_prefect_quiet
 from flows.steps import Routed, tile_executor
 from irc_core.pipeline.execution import Executor, LocalExecutor, Progress
 from irc_core.pipeline.update import update

@@ -1,8 +1,8 @@
 """Notice that a run is due, without paying for a flow run at every look."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from time import monotonic
 from typing import Any
 
 from irc_core.pipeline.status import fingerprint
@@ -59,8 +59,8 @@ class Backoff:
     def allows(self, due: set[Any]) -> bool:
         if not due:
             self._tried = set()
-        return bool(due) and (not due <= self._tried or time.monotonic() >= self._not_before)
+        return bool(due) and (not due <= self._tried or monotonic() >= self._not_before)
 
     def note_run(self, due: set[Any]) -> None:
         self._pause = min(2 * self._pause, LAST_RETRY_SECONDS) if due <= self._tried else FIRST_RETRY_SECONDS
-        self._tried, self._not_before = due, time.monotonic() + self._pause
+        self._tried, self._not_before = due, monotonic() + self._pause

@@ -17,10 +17,11 @@ def update_flow(store: str) -> list[int]:
 
 def publish_what_is_due(store: str) -> list[int]:
     announce_batches(store)
+    on_tile_workers = tile_executor(Store(store).settings.compute, as_tasks, progress.get())
     runs_on = {
         "plan": as_tasks,  # one task: which batches, which groups, which tiles
         "fit": as_tasks,  # a task for each property group that changed
-        "correct_tile": tile_executor(Store(store).settings.compute, as_tasks, progress.get()),  # each tile and group
+        "correct_tile": on_tile_workers,  # a task for each tile and group: here, in a work pool, or on Dask
         "publish": as_tasks,  # one task: the catalog, and the one compare-and-swap that commits it
     }
     published = update(store, lambda step, calls: runs_on[step.__name__](step, calls) if calls else [])

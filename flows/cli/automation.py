@@ -25,8 +25,8 @@ def watch(
 ) -> None:
     """Keep the map up to date: read each batch that lands, and publish the next version."""
     from flows.cli.console import out
-    from flows.connection import keep_prefect_quiet
-    from flows.server import is_configured, is_in_profile, prefect_server
+    from flows.connection import is_configured, is_in_profile, keep_prefect_quiet
+    from flows.embedded_server import prefect_server
     from irc_core.store.storage import require_conditional_writes
     from irc_core.store.store import Store
 
@@ -43,7 +43,7 @@ def watch(
         if is_embedded:
             say("Starting a Prefect server, as none is configured.")
             wait_for_server = stack.enter_context(prefect_server(port, ui=True))
-        from flows.serving import serve
+        from flows.watcher import serve
 
         if is_embedded:
             say(f"Runs, skill tables and events are at {wait_for_server().removesuffix('/api')}")

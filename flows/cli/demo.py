@@ -16,7 +16,7 @@ _CATALOG = {"title": "Simulated soils: the soil-irc demo", "description": "A gen
 @commands.command(rich_help_panel=PANEL)
 def demo(folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to make the store.")] = "demo-store") -> None:
     """Run the whole job on a simulated landscape: a prior, two batches, two new versions."""
-    from flows.server import prefect_server
+    from flows.embedded_server import prefect_server
 
     with prefect_server() as wait_for_server, TemporaryDirectory() as scratch:
         import numpy as np

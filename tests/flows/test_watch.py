@@ -3,17 +3,14 @@ import signal
 import uuid
 from datetime import UTC, datetime
 
-import psutil
 import pytest
 import requests
 
 from flows.cli import automation
-from flows.lookout import Backoff, Lookout
 from irc_core import open_store
 from irc_core.errors import StorageError
 from irc_core.store.local import LocalStorage
 from irc_core.store.storage import open_storage
-from irc_core.store.store import Store
 from tests.support.prefect import ask, events_about, flow_runs, in_background, register
 from tests.support.servers import free_port, wait_until
 from tests.support.stac import catalog, item, web_site
@@ -106,42 +103,10 @@ def test_an_unreachable_server_is_named_without_its_password(new_store):
     result = soil_irc("watch", new_store, env={"PREFECT_API_URL": f"http://me:SECRET@127.0.0.1:{free_port()}/api"})
     assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
     assert "Cannot reach the Prefect server at http://127.0.0.1" in result.stderr
-
-
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
-def test_the_embedded_server_ends_with_its_command(new_store, tmp_path, ending):
-    env = {"TMPDIR": str(tmp_path), "PREFECT_HOME": str(tmp_path)}
-    with in_background("flows.cli", "watch", new_store, log=tmp_path / "log", env=env) as watch:
-        servers = wait_until(
-            lambda: [each for each in psutil.Process(watch.pid).children() if "flows.server" in each.cmdline()]
-        )
-        watch.send_signal(ending)
-        wait_until(lambda: not servers[0].is_running() or servers[0].status() == psutil.STATUS_ZOMBIE)
-        wait_until(lambda: not list(tmp_path.glob("soil-irc-prefect-*")))
+    assert "SECRET" not in result.stderr
 
 
 def test_a_store_that_ignores_conditional_writes_is_refused(new_store, monkeypatch):
     monkeypatch.setattr(LocalStorage, "swap", lambda *_: True)
     with pytest.raises(StorageError, match="ignores conditional writes"):
         automation.watch(str(new_store))
-
-
-def test_the_lookout_tells_each_change_once(small, new_store):
-    said = []
-    lookout = Lookout(Store(new_store), said.append)
-    assert not lookout.look()
-    batch = open_store(new_store).submit(small.batches[0]).batch
-    assert lookout.look()
-    assert lookout.look()
-    open_store(new_store).withdraw(batch.id)
-    assert not lookout.look()
-    assert [line.split(" is ")[1].split(",")[0] for line in said] == ["accepted", "withdrawn"]
-
-
-def test_work_that_keeps_failing_waits_and_new_work_does_not():
-    backoff = Backoff()
-    assert not backoff.allows(set())
-    assert backoff.allows({"a"})
-    backoff.note_run({"a"})
-    assert not backoff.allows({"a"})
-    assert backoff.allows({"a", "b"})

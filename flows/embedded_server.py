@@ -8,13 +8,13 @@ import subprocess
 import sys
 import threading
 import time
-import tomllib
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from flows.connection import is_configured
 from irc_core.errors import InputError, SoilIrcError
 
 START_TIMEOUT_SECONDS = 180
@@ -24,20 +24,6 @@ _PRIVATE = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
 }
-
-
-def is_configured() -> bool:
-    return bool(os.environ.get("PREFECT_API_URL"))
-
-
-def is_in_profile() -> bool:
-    """Whether Prefect's active profile names a server. Prefect cannot be asked: importing it fixes its settings."""
-    home = Path(os.environ.get("PREFECT_HOME", "~/.prefect"))
-    with suppress(OSError, ValueError, KeyError):
-        path = Path(os.environ.get("PREFECT_PROFILES_PATH", home / "profiles.toml")).expanduser()
-        saved = tomllib.loads(path.read_text())
-        return bool(saved["profiles"][os.environ.get("PREFECT_PROFILE") or saved["active"]]["PREFECT_API_URL"])
-    return False
 
 
 @contextmanager

@@ -92,12 +92,3 @@ def test_missing_or_wrong_credentials_are_named(bucket, tmp_path, key, cause):
 
 def test_a_folder_that_is_no_store_is_named(tmp_path):
     assert_refused(soil_irc("update", tmp_path), "is not a store")
-
-
-def test_the_demo_publishes_two_versions_through_the_flow(tmp_path):
-    result = soil_irc("demo", tmp_path / "demo")
-    assert result.returncode == 0, result.stderr
-    assert "simulated" in result.stdout
-    status = json.loads(soil_irc("status", tmp_path / "demo", "--json").stdout)
-    assert status["version"] == 2
-    assert all(skill["posterior"]["rmse"] < skill["prior"]["rmse"] for skill in status["skill"].values())

@@ -16,8 +16,8 @@ from prefect.client.schemas.sorting import FlowRunSort
 from prefect.runner import Runner
 
 from flows.connection import connected
-from flows.deployments import deployment_name, watch_options
-from flows.events import reason_for
+from flows.deployments import watch_options
+from flows.events import reason_for, short_name
 from flows.lookout import Backoff, Lookout
 from flows.watch import watch_flow
 from irc_core.errors import SoilIrcError
@@ -27,7 +27,7 @@ from irc_core.watching.looking import look_outside
 
 def serve(store: Store, every: timedelta, say: Callable[[str], None]) -> None:
     """Until interrupted. Each run has a process of its own, so nothing that a run does can end the watch."""
-    name, burst = f"{deployment_name(store.url)}-local", timedelta(seconds=store.settings.watch.settle_seconds)
+    name, burst = f"{short_name(store.url)}-local", timedelta(seconds=store.settings.watch.settle_seconds)
     runner = Runner(name=name, query_seconds=1, limit=1)
     with connected():
         deployment: Any = runner.add_flow(watch_flow, name, paused=False, **watch_options(store.url, every, burst))
