@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flows.cli.reading import with_reading_options
-from irc_core.errors import InputError
+from irc_core.errors import InputError, StorageError
 
 if TYPE_CHECKING:
     from irc_core.observations.options import ReadOptions
@@ -34,7 +34,10 @@ def check(
             raise InputError(f"--rejected {rejected} would overwrite the table itself. Choose another name.")
         result = read_profiles(paths, reading)
     if rejected:
-        result.save_rejected(rejected)
+        try:
+            rejected.write_bytes(result.rejected_csv())
+        except OSError as error:
+            raise StorageError(f"Cannot write {rejected}: {error.strerror}.") from error
     _report(result)
     result.write_csv(sys.stdout)
 

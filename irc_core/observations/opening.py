@@ -19,6 +19,7 @@ from irc_core.observations.headers.vocabulary import BY_USER, Vocabulary, why_un
 from irc_core.observations.options import ReadOptions
 from irc_core.observations.parsing.columns import Columns
 from irc_core.observations.parsing.depths import has_depths
+from irc_core.observations.parsing.long_tables import widen
 from irc_core.observations.parsing.positions import has_positions
 from irc_core.observations.text import compact, quoted
 from irc_core.soil.properties import Property
@@ -45,6 +46,9 @@ def open_tables(
     layout = find_layout(options.layout, [sheet.headers for sheet in filled])
     vocabulary = Vocabulary(properties, options, layout.options)
     tables = [Columns(sheet, vocabulary, options.over(layout.options), findings) for sheet in filled]
+    for table in tables:
+        if "value" in table:
+            widen(table)
     _check_mapping(tables, options, findings)
     return tables, layout
 
@@ -57,7 +61,7 @@ def _check_mapping(tables: list[Columns], options: ReadOptions, findings: Findin
     }
     for name, headers in options.columns.items():
         role = vocabulary.role(name)
-        if not any(role in table and table[role].meaning.rank[0] == BY_USER for table in tables):
+        if not any(role in table and table[role].meaning.tier == BY_USER for table in tables):
             lack = f"There is no column {quoted(list(headers))} for {name}"
             if near := [
                 key for header in headers for key in difflib.get_close_matches(compact(header), unknown, cutoff=0.8)
@@ -70,23 +74,21 @@ def require_columns(tables: list[Columns], keep: Sequence[str] = (), *, need_val
     headers = [header for table in tables for header in table.sheet.headers if header]
     properties = tables[0].vocabulary.properties
     lacks = [f"the column {name!r}" for name in keep if compact(name) not in map(compact, headers)]
+
+    def has(role: str) -> bool:
+        return any(role in table for table in tables)
+
     if not any(map(has_positions, tables)):
-        absent = [role for role in ("longitude", "latitude") if not any(role in table for table in tables)]
-        flags = " ".join(f"--column {role}=HEADER" for role in absent)
-        lacks.append(f"{' and '.join(absent) or 'coordinates'} (give {flags}, or add the table of sites)")
+        absent = [role for role in ("longitude", "latitude") if not has(role)]
+        lacks.append(f"{' and '.join(absent) or 'coordinates'} (give {_flags(absent)}, or add the table of sites)")
     if need_values and not any(map(has_depths, tables)):
-        absent = [role for role in ("top_cm", "bottom_cm") if not any(role in table for table in tables)]
-        flags = " ".join(f"--column {role}=HEADER" for role in absent)
+        absent = [role for role in ("top_cm", "bottom_cm") if not has(role)]
         if len(absent) == 1:
-            lacks.append(f"the depth {absent[0]} (give {flags})")
-        elif not tables[0].options.depth or any("depth" in table for table in tables):
-            cure = (
-                "write ranges such as 0-20"
-                if any("depth" in table for table in tables)
-                else "--sample-depth 0-20cm if all are alike"
-            )
-            lacks.append(f"the depths top_cm and bottom_cm (give {flags}, or {cure})")
-    if need_values and not any(name in table for table in tables for name in properties):
+            lacks.append(f"the depth {absent[0]} (give {_flags(absent)})")
+        elif has("depth") or not tables[0].options.depth:
+            cure = "write ranges such as 0-20" if has("depth") else "--sample-depth 0-20cm if all are alike"
+            lacks.append(f"the depths top_cm and bottom_cm (give {_flags(absent)}, or {cure})")
+    if need_values and not any(map(has, properties)):
         near = "".join(f"; {header!r}: {reason}" for header in headers[:200] if (reason := why_unused(header)))
         lacks.append(
             f"a soil property ({', '.join(properties)}; give --column clay=HEADER, or add the table of horizons{near})"
@@ -96,12 +98,17 @@ def require_columns(tables: list[Columns], keep: Sequence[str] = (), *, need_val
         raise InputError(f"{names_of(sheets)} lacks {'; and '.join(lacks)}. Its columns are {quoted(headers, 20)}.")
 
 
+def _flags(roles: list[str]) -> str:
+    return " ".join(f"--column {role}=HEADER" for role in roles)
+
+
 def names_of(sheets: Sequence[Sheet]) -> str:
     return " with ".join(sheet.name for sheet in sheets[:4]) + (" and others" if len(sheets) > 4 else "")
 
 
 @contextmanager
 def naming(sheet: Sheet) -> Iterator[None]:
+    """Put the sheet's name before any error."""
     try:
         yield
     except InputError as error:

@@ -65,7 +65,7 @@ def read_profiles(
     datasets = frame["dataset"].dropna().unique() if "dataset" in frame else []
     if options.method:
         frame["method"] = frame["method"].fillna(options.method) if "method" in frame else options.method
-    frame = clean_horizons(identify_profiles(frame, findings), measured, findings)
+    frame = clean_horizons(identify_profiles(frame, measured, findings), measured, findings)
     if frame.empty:
         causes = findings.doubts or [
             f"{line}." for line in count_dropped(findings.dropped(sheets))[:4] + findings.notes

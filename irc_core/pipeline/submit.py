@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -112,9 +111,7 @@ def _save(store: Store, batch: Batch, files: Sequence[Path], reading: Reading) -
     batch = batch.model_copy(
         update={"profiles": table["profile_id"].nunique(), "horizons": len(table), "bbox": tuple(map(float, bbox))}
     )
-    with TemporaryDirectory() as scratch:
-        reading.save_rejected(Path(scratch, FINDINGS))
-        contents = {TABLE: _geoparquet(table), FINDINGS: Path(scratch, FINDINGS).read_bytes()}
+    contents = {TABLE: _geoparquet(table), FINDINGS: reading.rejected_csv()}
     names = [path.name for path in files]
     contents |= {
         f"original/{f'{index}-' if names.count(path.name) > 1 else ''}{printable(path.name)}": path.read_bytes()

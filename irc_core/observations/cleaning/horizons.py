@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from irc_core.observations.cleaning.replicates import average_replicates
 from irc_core.observations.findings import Findings, is_systematic
 from irc_core.observations.methods import method_kinds
 from irc_core.observations.parsing.rows import KEPT
@@ -86,11 +87,11 @@ def _merge_replicates(frame: pd.DataFrame, measured: list[str], findings: Findin
     repeats = np.append(False, (keys[1:] == keys[:-1]).all(axis=1))[: len(frame)]
     if not repeats.any():
         return frame
-    findings.count(repeats.sum(), "Replicate or part-filled rows merged into their horizon")
+    findings.count(repeats.sum(), "Repeated or part-filled rows merged into their horizon")
     grouped = frame.groupby(np.cumsum(~repeats))
     labels = [name for name in frame.columns if name == "method" or name.startswith(KEPT)]
     merged = frame[~repeats].reset_index(drop=True)
-    merged[measured] = grouped[measured].mean().round(9).to_numpy()
+    merged[measured] = average_replicates(grouped[measured], merged["profile_id"], findings).to_numpy()
     for name in labels:
         merged[name] = grouped[name].first().to_numpy()
     return merged

@@ -8,6 +8,7 @@ import pandas as pd
 
 from irc_core.arrays import Bools
 from irc_core.errors import InputError
+from irc_core.observations.cleaning.replicates import average_replicates
 from irc_core.observations.findings import Findings
 from irc_core.observations.parsing.rows import ID_ROLES, KEPT, KEY
 from irc_core.observations.text import quoted
@@ -110,7 +111,7 @@ def _look_up(
     if values and "top_cm" in frame and (frame.groupby(left.to_numpy())["top_cm"].nunique() > 1).any():
         findings.note(f"{part.name} has no depths, so its {', '.join(values)} cannot be given to a horizon")
     elif values:
-        offered[values] = grouped[values].mean()
+        offered[values] = average_replicates(grouped[values], offered.index, findings)
     if "longitude" in offered:
         place = ["longitude", "latitude"]
         torn = (grouped[place].max() - grouped[place].min()).max(axis=1) > SAME_PLACE_DEGREES

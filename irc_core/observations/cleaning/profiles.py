@@ -6,17 +6,18 @@ import pandas as pd
 from irc_core.arrays import Bools, Ints
 from irc_core.observations.cleaning.joining import SAME_PLACE_DEGREES
 from irc_core.observations.findings import Findings
+from irc_core.observations.parsing.cells import Texts
 from irc_core.observations.parsing.rows import ID_ROLES
 
 _PLACE = ["longitude", "latitude"]
 
 
-def identify_profiles(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+def identify_profiles(frame: pd.DataFrame, measured: list[str], findings: Findings) -> pd.DataFrame:
     """Number the profiles in a column `profile`, and give each one id, one position and one date."""
     frame = frame.assign(profile_id=_labels(frame))
     codes, labels = pd.factorize(frame["profile_id"])
     frame["profile"] = np.append(pd.factorize(np.array([label.casefold() for label in labels], object))[0], -1)[codes]
-    frame = _placed(frame, findings)
+    frame = _placed(frame, measured, findings)
     frame = findings.drop_rows(frame, frame["longitude"].isna(), "no usable position")
     frame["profile"] = _numbered(frame, ["profile", *_PLACE])
     if "date" in frame:
@@ -24,11 +25,16 @@ def identify_profiles(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
         frame["profile"] = _numbered(frame.assign(date=frame["date"].where(revisited)), ["profile", "date"])
         frame["date"] = frame.groupby("profile")["date"].transform("min")
 
-    heads = frame.drop_duplicates("profile")
+    frame["profile_id"] = _unique_ids(frame.drop_duplicates("profile"), findings)[frame["profile"].to_numpy()]
+    return frame
+
+
+def _unique_ids(heads: pd.DataFrame, findings: Findings) -> Texts:
+    """An id for each profile, from its first row."""
     names = heads["profile_id"].copy()
     unnamed = heads[names.isna()]
     names[unnamed.index] = [f"at_{x:.6f}_{y:.6f}" for x, y in unnamed[_PLACE].to_numpy().tolist()]
-    reused = heads[names.duplicated(keep=False)].sort_values([*_PLACE, *(["date"] if "date" in frame else [])]).index
+    reused = heads[names.duplicated(keep=False)].sort_values([*_PLACE, *(["date"] if "date" in heads else [])]).index
     taken, counts = set(names), dict.fromkeys(names[reused], 0)
 
     def numbered(name: str) -> str:
@@ -39,8 +45,7 @@ def identify_profiles(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
 
     names[reused] = [numbered(name) for name in names[reused]]
     findings.count(len(counts), "Ids that stand for several pits or visits, now told apart as ID~1, ID~2")
-    frame["profile_id"] = names.to_numpy()[frame["profile"].to_numpy()]
-    return frame
+    return names.to_numpy()
 
 
 def _labels(frame: pd.DataFrame) -> "pd.Series[str]":
@@ -61,18 +66,31 @@ def _numbered(frame: pd.DataFrame, by: list[str]) -> Ints:
     return pd.factorize(frame.groupby(by, dropna=False, sort=False).ngroup())[0]
 
 
-def _placed(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+def _placed(frame: pd.DataFrame, measured: list[str], findings: Findings) -> pd.DataFrame:
     """The rows of an id share its position. An id at several places is several pits, or has a typing error."""
     grouped = frame.groupby("profile")[_PLACE]
     named = (frame["profile"] >= 0).to_numpy()
     spread = (grouped.transform("max") - grouped.transform("min")).to_numpy()
     scattered = named & (spread > SAME_PLACE_DEGREES).any(axis=1)
-    frame.loc[named & ~scattered, _PLACE] = grouped.transform("median")[named & ~scattered]
+    wandering = named & ~scattered & (spread > 0).any(axis=1)
+    neighbours = frame["profile"].isin(_measured_twice(frame[wandering], measured)).to_numpy()
+    one_pit = named & ~scattered & ~neighbours
+    frame.loc[one_pit, _PLACE] = grouped.transform("median")[one_pit]
+    frame.loc[neighbours, _PLACE] = frame[neighbours].groupby("profile")[_PLACE].ffill()
     doubtful = frame[scattered & frame["longitude"].notna()]
     doubtful = doubtful[~_sampled_again(doubtful, _PLACE) & doubtful["top_cm"].notna()]
     votes = doubtful.groupby(["profile", *_PLACE])["origin"].transform("size")
     outvoted = doubtful.index[votes * 2 <= doubtful.groupby("profile")["origin"].transform("size")]
     return findings.drop_rows(frame, frame.index.isin(outvoted), "its position differs from the rest of its profile")
+
+
+def _measured_twice(frame: pd.DataFrame, measured: list[str]) -> set[int]:
+    """The profiles that have a property at one depth in two spots: these are two pits, and no drift of a GPS."""
+    found: set[int] = set()
+    for name in measured:
+        samples = frame.loc[frame[name].notna(), ["profile", "top_cm", *_PLACE]].dropna().drop_duplicates()
+        found.update(samples.loc[samples.duplicated(["profile", "top_cm"]), "profile"])
+    return found
 
 
 def _sampled_again(frame: pd.DataFrame, by: list[str]) -> Bools:

@@ -55,7 +55,7 @@ def _read(
     if opening.startswith((ZIP, _XLS)):
         return read_workbook(path, choose, vocabulary)
     if opening.startswith(b"PAR1"):
-        allowance.spend(-path.stat().st_size)
+        allowance.spend(-path.stat().st_size)  # its unpacked size counts instead
         return [read_parquet(path, allowance.spend)]
     if opening.startswith(b"SQLite format 3"):
         return read_vector(path, "GPKG", choose)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from irc_core.observations.text import compact
+from irc_core.observations.text import compact, tidy
 from irc_core.soil.properties import Property
 
 
@@ -55,6 +55,10 @@ LONGITUDE = _family(("east", 1, "e"), ("west", -1, "w"))
 LATITUDE = _family(("north", 1, "n"), ("south", -1, "s"))
 
 SPELLINGS = frozenset({*LENGTH, *_MASS, *_VOLUME, *_DENSITY, *_CHARGE, "deg", "degrees", "decimaldegrees", "dd"})
+
+
+def spelling_of(unit: str) -> str:
+    return "in" if tidy(unit) in ('"', "''") else compact(unit)
 
 
 def units_of(soil_property: Property) -> Units:

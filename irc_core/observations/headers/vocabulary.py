@@ -39,7 +39,12 @@ _MARKED = re.compile(r"""([^'"°]+)(''|"|')[)\]]?""")  # top ("), Lon '
 class Meaning(NamedTuple):
     role: str  # a canonical column, or a step toward one, such as `latitude_minutes`
     unit: Unit | None  # as the header states it
-    rank: tuple[int, int]  # the lowest wins: how it was recognised, then the order of preference
+    rank: tuple[int, int]  # the lowest wins: the tier, then the order of preference
+
+    @property
+    def tier(self) -> int:
+        """How it was recognised, from `BY_USER` to `BY_VAGUE_NAME`."""
+        return self.rank[0]
 
 
 @cache
@@ -125,7 +130,7 @@ class Vocabulary:
             if rest in self._names and (found := self._qualified(rest, peeled)):
                 if rest == "mo" and not _is_organic_matter(header, found.unit):
                     return None
-                is_own = key == compact(found.role) and found.rank[0] == BY_SYNONYM and key not in ("value", "date")
+                is_own = key == compact(found.role) and found.tier == BY_SYNONYM and key not in ("value", "date")
                 return found._replace(rank=(BY_OWN_NAME, 0)) if is_own else found
             for word in self._affixes if len(peeled) < 5 else ():
                 for shorter in (rest.removesuffix(word), rest.removeprefix(word)):

@@ -6,9 +6,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from irc_core.arrays import Bools
 from irc_core.observations.files.sheets import Sheet
@@ -17,8 +15,6 @@ from irc_core.observations.headers.units import Unit
 from irc_core.observations.headers.vocabulary import (
     BY_LAYOUT,
     BY_USER,
-    BY_VAGUE_NAME,
-    DEPTH_ROLES,
     Meaning,
     Vocabulary,
     why_unused,
@@ -29,8 +25,6 @@ from irc_core.observations.parsing.numbers import Notation, Numbers, decimal_mar
 from irc_core.observations.parsing.related_columns import meanings_in, unit_columns, with_units
 from irc_core.observations.text import FORMULA_START, compact
 
-_HORIZON_ROLES = ("profile_id", "site_id", "longitude", "latitude", "x", "y", *DEPTH_ROLES)
-
 
 class Column(NamedTuple):
     header: str
@@ -38,20 +32,15 @@ class Column(NamedTuple):
     meaning: Meaning
 
 
-def _is_filled(column: Column) -> Bools:
-    filled: Bools = column.cells.is_valid().to_numpy(zero_copy_only=False)
-    return filled
-
-
 class Columns:
-    """`options` are the user's over the layout's."""
+    """Indexed by role, such as `clay` or `top_cm`. `options` are the user's over the layout's."""
 
     def __init__(self, sheet: Sheet, vocabulary: Vocabulary, options: ReadOptions, findings: Findings) -> None:
         self.sheet, self.vocabulary, self.options, self.findings = sheet, vocabulary, options, findings
-        self._by_role: dict[str, list[Column]] = defaultdict(list)
-        self._headers = list(sheet.headers)
+        self.claims: dict[str, list[Column]] = defaultdict(list)
+        self.headers = list(sheet.headers)  # a long table adds the names of its properties
         self._used: dict[str, tuple[str | None, str]] = {}
-        self._pooled: set[str] = set()  # roles whose columns are all read, whatever their rank
+        self.pooled: set[str] = set()  # roles whose columns are all read, whatever their rank
         self.meanings = meanings_in(sheet.headers, vocabulary)
         units_at = unit_columns(sheet, self.meanings, vocabulary)
         for index, (header, cells, meaning) in enumerate(zip(sheet.headers, sheet.columns, self.meanings, strict=True)):
@@ -59,84 +48,31 @@ class Columns:
                 cells, meaning = with_units(sheet, index, units_at[index], meaning, vocabulary)
                 self.mark(sheet.headers[units_at[index]], "unit", f"of {header!r}")
             if meaning:
-                self._by_role[meaning.role].append(Column(header, cells, meaning))
+                self.claims[meaning.role].append(Column(header, cells, meaning))
         for role in vocabulary.properties:
             self._pass_over_empty(role)
-        if "value" in self:
-            self._widen()
 
     def __contains__(self, role: str) -> bool:
-        return bool(self._by_role.get(role))
+        return bool(self.claims.get(role))
 
     def __getitem__(self, role: str) -> Column:
         return self.rivals(role)[0]
 
     def _pass_over_empty(self, role: str) -> None:
         """An empty column does not keep out a filled one with a lesser name."""
-        if len(claims := self._by_role.get(role, [])) > 1 and not self.is_mapped(role):
+        if len(claims := self.claims.get(role, [])) > 1 and not self.is_mapped(role):
             filled = [column for column in claims if not all(map(is_blank, distinct(column.cells)[0].to_pylist()))]
-            self._by_role[role] = filled or claims
-
-    def _pool(self, role: str) -> None:
-        """Read every name that a long table has for a property, unless some horizon has a better name as well."""
-        best = self.rivals(role)
-        lesser = [column for column in self._by_role[role] if column.meaning.rank[0] > best[0].meaning.rank[0]]
-        if not lesser or self.is_mapped(role):
-            return
-        keys = [self[name].cells.fill_null("") for name in _HORIZON_ROLES if name in self]
-        keys = keys or [self["sample_id" if "sample_id" in self else "value"].cells.fill_null("")]
-        _, horizons = distinct(pc.binary_join_element_wise(*keys, pa.scalar("|", keys[0].type)))
-        has_best = np.isin(horizons, horizons[np.any([_is_filled(column) for column in best], axis=0)])
-        self._by_role[role] = best
-        for column in lesser:
-            beaten = has_best & _is_filled(column)
-            if beaten.any() and column.meaning.rank[0] == BY_VAGUE_NAME:  # it is then some other measurement
-                beaten = _is_filled(column)
-            self.reject(column, beaten, f"{best[0].header!r} is preferred")
-            if (beaten != _is_filled(column)).any():
-                self._by_role[role].append(column._replace(cells=pc.if_else(beaten, None, column.cells)))
-        self._pooled |= {role, f"{role}_sd"}
-
-    def _widen(self) -> None:
-        """From a row for each property and value to a column for each property, empty in the others' rows."""
-        if "property" in self:
-            names = self["property"].cells
-        elif any(role in self for role in self.vocabulary.properties):
-            return
-        else:  # a file or sheet for each property, whose name ends in it
-            name = re.split(r"[\W_]+", re.sub(r"\.\w+$|\]$", "", self.sheet.name))[-1]
-            names = pa.repeat(pa.scalar(name, pa.large_string()), len(self.sheet))
-        if "value_unit" in self:
-            stated = pa.array(self.texts("value_unit"), names.type).fill_null("")
-            names = pc.utf8_trim_whitespace(pc.binary_join_element_wise(names, stated, pa.scalar(" ", names.type)))
-        variables, index = distinct(names)
-        unknown = np.ones(len(variables), bool)
-        for code, variable in enumerate(variables.to_pylist()):
-            self._headers.append(variable)
-            meaning = self.vocabulary.meaning(variable)
-            if meaning and meaning.role.removesuffix("_sd") in self.vocabulary.properties:
-                unknown[code] = False
-                for source, suffix in (("value", ""), ("value_sd", "_sd")):
-                    if source in self:
-                        role, cells = meaning.role + suffix, pc.if_else(index == code, self[source].cells, None)
-                        self._by_role[role].append(Column(variable + suffix, cells, meaning._replace(role=role)))
-        for role in self.vocabulary.properties:
-            if role in self:
-                self._pool(role)
-        self.reject(self["value"], unknown[index], "not a known property, or in an unknown unit")
-        for role in ("property", "value", "value_sd"):
-            if role in self:
-                self.use(self[role])
+            self.claims[role] = filled or claims
 
     def rivals(self, role: str) -> list[Column]:
         """The columns with the best claim to a role."""
-        candidates = sorted(self._by_role.get(role, []), key=lambda column: column.meaning.rank)
-        if role in self._pooled:
+        candidates = sorted(self.claims.get(role, []), key=lambda column: column.meaning.rank)
+        if role in self.pooled:
             return candidates
-        return [column for column in candidates if column.meaning.rank[0] == candidates[0].meaning.rank[0]]
+        return [column for column in candidates if column.meaning.tier == candidates[0].meaning.tier]
 
     def is_mapped(self, role: str) -> bool:
-        return role in self and self[role].meaning.rank[0] <= BY_LAYOUT
+        return role in self and self[role].meaning.tier <= BY_LAYOUT
 
     @cached_property
     def is_canonical(self) -> bool:
@@ -152,10 +88,10 @@ class Columns:
 
     def stated_unit(self, column: Column) -> Unit | None:
         """A header's unit goes before an option's, which may be a store's default, unless it names this header."""
-        role, own, (tier, _) = column.meaning
+        role, own, _ = column.meaning
         users = self.vocabulary.user_units.get(role)
         if own and users and own != users:
-            if tier == BY_USER:
+            if column.meaning.tier == BY_USER:
                 return users
             self.findings.note(
                 f"{column.header!r} is read in {own.name}, as its header says, not in {users.name}. "
@@ -198,7 +134,7 @@ class Columns:
 
     def report(self) -> None:
         """Record how each column was understood."""
-        for header in dict.fromkeys(filter(None, [*self._headers, *self._used])):
+        for header in dict.fromkeys(filter(None, [*self.headers, *self._used])):
             meaning = self.vocabulary.meaning(header)
             remark = "" if meaning else why_unused(header) or ""
             if offered := re.search(r"--column (\w+)=", remark):

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from irc_core.arrays import Floats
+from irc_core.arrays import Bools, Floats
 from irc_core.errors import InputError
-from irc_core.observations.headers.units import Units
+from irc_core.observations.headers.units import Units, spelling_of
 from irc_core.observations.parsing.cells import BLANKS, Texts, distinct, matches
 from irc_core.observations.text import compact, tidy
 
@@ -69,34 +69,42 @@ def parse_numbers(cells: pa.Array, notation: Notation, units: Units, *, may_be_l
         texts = pc.replace_with_mask(texts, irregular, pa.array(plain, texts.type))
     values = np.array(pc.replace_substring(texts, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False))
 
-    either = matches(texts, _EITHER)
-    if either.any():
-        mark = decimal_mark(texts) or (notation.decimal if may_be_large else None)
-        commas = either & matches(texts, ",")
-        if mark is None and may_be_large and commas.any():
-            example = texts.filter(commas)[0].as_py()
-            raise InputError(
-                f"In {header!r}, the comma of {example} could mark thousands or decimals. "
-                "Give --decimal '.' if it marks thousands, or --decimal ',' if not."
-            )
-        if mark is not None:
-            grouped = commas if mark == "." else either & ~commas
-            others = np.abs(values[~grouped & np.isfinite(values) & ~np.isin(values, _MISSING_CODES)])
-            among_small = len(others) > 0 and np.median(others) < 100
-            if may_be_large and among_small and grouped.sum() > len(others):  # the mark may be a slip of the hand
-                if not notation.is_stated:
-                    raise InputError(
-                        f"In {header!r}, the mark in {texts.filter(grouped)[0].as_py()} could be for thousands or "
-                        "decimals. Give the decimal mark with --decimal '.' or --decimal ','."
-                    )
-                grouped &= notation.decimal == mark
-            if may_be_large or not among_small:
-                values[grouped] = np.round(values[grouped] * 1000)
+    thousands = _marks_thousands(texts, values, notation, may_be_large, header)
+    values[thousands] = np.round(values[thousands] * 1000)
 
     declared_numbers = [float(code.replace(",", ".")) for code in notation.missing if re.match(_PLAIN, code)]
     coded = declared | np.isin(values, [*_MISSING_CODES, *declared_numbers])
     values[coded], faults[coded] = np.nan, MISSING_CODE
     return Numbers(values[index], factors[index], faults[index])
+
+
+def _marks_thousands(texts: pa.Array, values: Floats, notation: Notation, may_be_large: bool, header: str) -> Bools:
+    """Which of the cells like 1,234 hold thousands. `values` are the cells with every mark taken as decimal."""
+    either, none = matches(texts, _EITHER), np.zeros(len(texts), bool)
+    if not either.any():
+        return none
+    mark = decimal_mark(texts) or (notation.decimal if may_be_large else None)
+    commas = either & matches(texts, ",")
+    if mark is None:
+        if may_be_large and commas.any():
+            raise InputError(
+                f"In {header!r}, the comma of {texts.filter(commas)[0].as_py()} could mark thousands or decimals. "
+                "Give --decimal '.' if it marks thousands, or --decimal ',' if not."
+            )
+        return none
+    grouped = commas if mark == "." else either & ~commas
+    others = np.abs(values[~grouped & np.isfinite(values) & ~np.isin(values, _MISSING_CODES)])
+    among_small = len(others) > 0 and np.median(others) < 100
+    if among_small and not may_be_large:
+        return none
+    if among_small and grouped.sum() > len(others):  # the mark may be a slip of the hand
+        if not notation.is_stated:
+            raise InputError(
+                f"In {header!r}, the mark in {texts.filter(grouped)[0].as_py()} could be for thousands or "
+                "decimals. Give the decimal mark with --decimal '.' or --decimal ','."
+            )
+        return grouped if notation.decimal == mark else none
+    return grouped
 
 
 def _regularise(cell: str, units: Units) -> tuple[str | None, float, str | None]:
@@ -111,7 +119,7 @@ def _regularise(cell: str, units: Units) -> tuple[str | None, float, str | None]
     if not found:
         return None, np.nan, "not a number"
     number, suffix = found[1], found[2] or ""
-    unit = "in" if suffix in ('"', "''") else compact(suffix)
+    unit = spelling_of(suffix)
     if unit not in units and suffix not in ("", "+", "°", "*"):
         return None, np.nan, "not a number, or in an unknown unit"
     if not re.match(_PLAIN, number) and (grouped := _GROUPED.fullmatch(number)):

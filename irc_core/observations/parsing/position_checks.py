@@ -1,4 +1,4 @@
-"""Signs in a sheet's other columns that its coordinates are not what they seem."""
+"""Signs that a sheet's coordinates are not what they seem."""
 
 import re
 
@@ -11,7 +11,20 @@ from irc_core.observations.parsing.columns import Columns
 from irc_core.observations.text import compact
 
 _UP_TO_SIXTY = r"^([0-5]?[0-9]([.,][0-9]*)?|60) ?[^0-9]?$"
+_HINT_OF_DEGREES = re.compile(r"lon|lat|deg|°|wgs|dd\b", re.IGNORECASE)
+_SMALLEST_PLOT = 10  # across, in metres or feet
 _ZONE_HEADERS = ("zone", "utmzone", "zoneutm", "zona", "zonautm", "huso", "fuso", "mgazone")
+
+
+def refuse_local_grid(name: str, x: Floats, y: Floats) -> None:
+    """A bare x and y are degrees only if, as metres, they would be finer than a millimetre and all within 10 m."""
+    thousandths = np.abs(np.concatenate([x, y])) * 1000
+    is_fine = (np.abs(thousandths - thousandths.round()) > 1e-3).mean() >= 0.5
+    if not _HINT_OF_DEGREES.search(name) and not (is_fine and max(np.ptp(x), np.ptp(y)) < _SMALLEST_PLOT):
+        raise InputError(
+            f"The coordinates in {name}, such as {x[0]:.10g}, {y[0]:.10g}, could be degrees or a local grid. "
+            "If they are degrees, give --crs EPSG:4326. If not, give their --crs, or add longitude and latitude."
+        )
 
 
 def refuse_unread_parts(columns: Columns, axes: tuple[str, str], x: Floats, y: Floats) -> None:

@@ -11,7 +11,7 @@ from irc_core.observations.files.typed_tables import point_coordinates
 from irc_core.observations.parsing.angles import HEMISPHERES, read_axis
 from irc_core.observations.parsing.cells import distinct
 from irc_core.observations.parsing.columns import Columns
-from irc_core.observations.parsing.position_checks import refuse_other_zone, refuse_unread_parts
+from irc_core.observations.parsing.position_checks import refuse_local_grid, refuse_other_zone, refuse_unread_parts
 from irc_core.observations.parsing.projections import WGS84, rows_by_crs, to_wgs84
 from irc_core.observations.text import compact
 
@@ -26,8 +26,10 @@ def read_positions(columns: Columns) -> tuple[Floats, Floats]:
     points = sheet.points if sheet.points is not None else _from_one_column(columns) if "geometry" in columns else None
     is_named = axes is not None and (columns.is_mapped(axes[0]) or (axes[0] == "longitude" and not sheet.crs))
     if points is not None and not (axes and (is_named or np.isnan(points).all())):
-        (x, y), own_crs, says_degrees, name = points.T, sheet.crs, False, "the geometry"
-        columns.mark(columns["geometry"].header if "geometry" in columns else "(geometry)", "longitude, latitude")
+        (x, y), own_crs, says_degrees = points.T, sheet.crs, False
+        header = columns["geometry"].header if "geometry" in columns else "(geometry)"
+        name = repr(header) if "geometry" in columns else "the geometry"
+        columns.mark(header, "longitude, latitude")
     else:
         assert axes is not None
         _refuse_twin_columns(columns, axes)
@@ -39,9 +41,8 @@ def read_positions(columns: Columns) -> tuple[Floats, Floats]:
         x, y = y, x
     x, y = (np.where((x == 0) & (y == 0), np.nan, axis) for axis in (x, y))
     known = np.isfinite(x) & np.isfinite(y)
-    in_degrees = _most((np.abs(x) <= 360) & (np.abs(y) <= 360), known) and not re.search(
-        r"easting|utm|\(m\)", name.lower()
-    )
+    says_metres = re.search(r"easting|utm|\(m\)", name.lower())
+    in_degrees = not says_metres and _most((np.abs(x) <= 360) & (np.abs(y) <= 360), known)
 
     longitude, latitude = np.full(len(x), np.nan), np.full(len(x), np.nan)
     for crs, rows in rows_by_crs(columns, own_crs, in_degrees, says_degrees, known).items():
@@ -50,6 +51,8 @@ def read_positions(columns: Columns) -> tuple[Floats, Floats]:
                 f"The coordinates in {name}, such as {x[rows][0]:.10g}, {y[rows][0]:.10g}, are not degrees, and "
                 "the file does not name their projection. Give it with --crs, as in --crs EPSG:32633."
             )
+        if crs is None and not says_degrees:
+            refuse_local_grid(name, x[rows], y[rows])
         if crs and crs == columns.options.crs and not in_degrees:
             refuse_other_zone(columns, crs, rows)
         longitude[rows], latitude[rows] = (

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from irc_core.observations.files.sheets import Sheet
+from irc_core.observations.headers.units import spelling_of
 from irc_core.observations.headers.vocabulary import BY_LAYOUT, BY_SYNONYM, DEPTH_ROLES, Meaning, Vocabulary
 from irc_core.observations.parsing.cells import distinct, is_blank, matches
 from irc_core.observations.text import compact, tidy
@@ -31,7 +32,7 @@ def meanings_in(headers: Sequence[str], vocabulary: Vocabulary) -> list[Meaning 
             role, pattern = _NEXT_PART[meanings[-1].role]
             if re.fullmatch(pattern, tidy(header).lower()):
                 meaning = Meaning(role, None, (BY_SYNONYM, 0))
-        if header == "MO" and meaning and meaning.rank[0] > BY_LAYOUT and _BESIDE_ANOTHER_MO.intersection(headers):
+        if header == "MO" and meaning and meaning.tier > BY_LAYOUT and _BESIDE_ANOTHER_MO.intersection(headers):
             meaning = None
         meanings.append(meaning)
     return meanings
@@ -44,7 +45,7 @@ def unit_columns(sheet: Sheet, meanings: Sequence[Meaning | None], vocabulary: V
     for index, header in enumerate(sheet.headers):
         role = ""
         if roles[index] == "value_unit" and "value" not in roles and index:  # a bare `unit` may be a map unit
-            if all(_spelling(text) in vocabulary.units.get(roles[index - 1], ()) for text in _filled(sheet, index)):
+            if all(spelling_of(text) in vocabulary.units.get(roles[index - 1], ()) for text in _filled(sheet, index)):
                 role = roles[index - 1]
         elif not roles[index] and not vocabulary.ignores(header) and (named := _UNIT_HEADER.fullmatch(compact(header))):
             base = named[1] or named[2]
@@ -65,7 +66,7 @@ def with_units(
 ) -> tuple[pa.Array, Meaning]:
     """One unit for all rows is as good as a header's. Otherwise each number is followed by its own."""
     cells, stated = sheet.columns[index], _filled(sheet, units_at)
-    units = {vocabulary.units[meaning.role].get(_spelling(text)) for text in stated}
+    units = {vocabulary.units[meaning.role].get(spelling_of(text)) for text in stated}
     if len(units) == 1 and (unit := units.pop()) and meaning.unit in (None, unit):
         return cells, meaning._replace(unit=unit)
     suffixes = sheet.columns[units_at]
@@ -78,9 +79,5 @@ def _filled(sheet: Sheet, index: int) -> list[str]:
     return [
         text
         for text in distinct(sheet.columns[index])[0].to_pylist()
-        if _spelling(text) and not is_blank(_spelling(text))
+        if spelling_of(text) and not is_blank(spelling_of(text))
     ]
-
-
-def _spelling(unit: str) -> str:
-    return "in" if tidy(unit) in ('"', "''") else compact(unit)

@@ -5,7 +5,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from irc_core.arrays import Bools
 from irc_core.observations.parsing.cells import each_cell, matches
 from irc_core.observations.parsing.columns import Columns
 from irc_core.observations.parsing.dates import read_dates
@@ -17,9 +19,10 @@ from irc_core.observations.text import compact
 ID_ROLES = ("profile_id", "site_id", "sample_id")
 KEPT, KEY = "kept:", "key:"  # prefixes for a column that the caller asked for, and for one that may join two sheets
 
-_TRUE = frozenset(["t", "true", "y", "yes", "1", "10"])
+_TOPSOIL_CM = 10  # a horizon that starts above this
+_TRUE = frozenset(["t", "true", "y", "yes", "1", "10"])  # 1.0 compacts to 10
 _LITTER = frozenset(["l", "ol", "litter"])
-_SUMMARIES = r"(?i)^\s*((grand |sub)?totals?|sum|mean|average|avg|median|minimum|maximum|std\.? ?dev\.?):?$"
+SUMMARY_LABEL = r"(?i)^\s*((grand |sub)?totals?|sum|mean|average|avg|median|minimum|maximum|std\.? ?dev\.?):?$"
 
 
 def read_rows(columns: Columns, wanted: Collection[str], keep: Sequence[str], with_keys: bool) -> pd.DataFrame:
@@ -34,11 +37,12 @@ def read_rows(columns: Columns, wanted: Collection[str], keep: Sequence[str], wi
         frame["top_cm"], frame["bottom_cm"] = read_depths(columns)
         for role, words in (("horizon", _LITTER), ("litter", _TRUE)):
             if role in columns:
-                frame["litter"] = each_cell(columns[role].cells, lambda text, words=words: compact(text) in words, bool)  # type: ignore[misc]
+                frame["litter"] = _is_one_of(columns[role].cells, words)
                 columns.use(columns[role], "to find litter")
     if "date" in columns:
         frame["date"] = read_dates(columns)
-    for name, values in read_values(columns, wanted).items():
+    is_topsoil = (frame["top_cm"] < _TOPSOIL_CM).to_numpy() if "top_cm" in frame else np.ones(len(frame), bool)
+    for name, values in read_values(columns, wanted, is_topsoil).items():
         frame[name] = values
 
     for header, cells in zip(sheet.headers, sheet.columns, strict=True):
@@ -55,16 +59,19 @@ def read_rows(columns: Columns, wanted: Collection[str], keep: Sequence[str], wi
         frame = findings.drop_rows(frame, frame["origin"].isin(rows), reason)
     if sheet.columns:
         labels = [sheet.columns[0], *(columns[role].cells for role in ID_ROLES if role in columns)]
-        summaries = sheet.origins[np.any([matches(cells, _SUMMARIES) for cells in labels], axis=0)]
+        summaries = sheet.origins[np.any([matches(cells, SUMMARY_LABEL) for cells in labels], axis=0)]
         frame = findings.drop_rows(frame, frame["origin"].isin(summaries), "a total or an average, not a sample")
     return _filled_down(frame, columns) if "top_cm" in frame else frame
+
+
+def _is_one_of(cells: pa.Array, words: Collection[str]) -> Bools:
+    return each_cell(cells, lambda text: compact(text) in words, bool)
 
 
 def _filled_down(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """People write a profile's id and place once, on its first row. The rows that go on downward from it share them."""
     ids = [role for role in ID_ROLES[:2] if role in frame] or [role for role in ID_ROLES if role in frame]
     shared = [name for name in (*ids, "dataset", "longitude", "latitude", "date") if name in frame]
-    naming = [*ids, *(["longitude"] if "longitude" in frame else [])]
     blank = frame[ids].isna().all(axis=1)
     if "longitude" in frame:
         place = frame[["longitude", "latitude"]]
@@ -77,7 +84,7 @@ def _filled_down(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
         is_empty = place.isna().all(axis=1) & unwritten[frame["origin"] - columns.sheet.first_origin]
         blank &= is_empty | ((place == place.shift()).all(axis=1) & bool(ids))
     continues = (blank & (frame["top_cm"] >= frame["bottom_cm"].shift())).to_numpy()
-    if naming and continues.any():
+    if (ids or "longitude" in frame) and continues.any():
         heads = np.maximum.accumulate(np.where(continues, 0, np.arange(len(frame))))
         frame[shared] = frame[shared].where(frame[shared].notna(), frame[shared].iloc[heads].reset_index(drop=True))
         columns.findings.count(continues.sum(), "Rows without an id or a place that continue the profile above")

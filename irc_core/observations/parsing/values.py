@@ -13,7 +13,7 @@ from irc_core.observations.headers.vocabulary import BY_LAYOUT, BY_VAGUE_NAME, N
 from irc_core.observations.parsing.cells import each_cell
 from irc_core.observations.parsing.columns import Column, Columns
 from irc_core.observations.parsing.numbers import Numbers
-from irc_core.observations.parsing.unstated_units import evident_unit
+from irc_core.observations.parsing.unstated_units import UnitClues
 from irc_core.observations.text import compact
 
 _NEVER_ZERO = ("ph", "bd", "cec")
@@ -25,24 +25,23 @@ _OTHER_METHODS = {
 }
 
 
-def read_values(columns: Columns, wanted: Collection[str]) -> dict[str, Floats]:
+def read_values(columns: Columns, wanted: Collection[str], is_topsoil: Bools) -> dict[str, Floats]:
     """Doubt about a `wanted` property is an error. Any other doubtful one is left out, and so is nitrogen."""
     parsed = {
         name: [(column, _parse(columns, column)) for column in columns.rivals(name)]
         for name in columns.vocabulary.properties
     }
     values: dict[str, Floats] = {}
+    clues = UnitClues(columns, parsed, values, is_topsoil)
     for name, candidates in parsed.items():
+        if not candidates:
+            continue
         try:
-            units = [
-                columns.stated_unit(column) or evident_unit(columns, column, found, parsed, values)
-                for column, found in candidates
-            ]
-            if candidates:
-                read = [_checked(columns, *candidate, unit) for candidate, unit in zip(candidates, units, strict=True)]
-                values[name] = _coalesced([column for column, _ in candidates], read)
-                if f"{name}_sd" in columns:
-                    values[f"{name}_sd"] = _errors(columns, name, units[0])
+            units = [columns.stated_unit(column) or clues.unit_of(column, found) for column, found in candidates]
+            read = [_checked(columns, *candidate, unit) for candidate, unit in zip(candidates, units, strict=True)]
+            values[name] = _coalesced([column for column, _ in candidates], read)
+            if f"{name}_sd" in columns:
+                values[f"{name}_sd"] = _errors(columns, name, units[0])
         except InputError as doubt:
             if name in wanted and name != "nitrogen":
                 raise
@@ -75,7 +74,7 @@ def _checked(columns: Columns, column: Column, found: Numbers, unit: Unit) -> Fl
     if name in _OTHER_METHODS:
         patterns, reason = _OTHER_METHODS[name]
         for role, pattern in patterns.items():
-            if role in columns and (column.meaning.rank[0] == BY_VAGUE_NAME or (name == "bd" and role != "method")):
+            if role in columns and (column.meaning.tier == BY_VAGUE_NAME or (name == "bd" and role != "method")):
                 drop(_mentions(columns[role], pattern), reason)
                 columns.use(columns[role])
 
@@ -102,7 +101,7 @@ def _coalesced(rivals: list[Column], read: list[Floats]) -> Floats:
     values = read[0]
     for column, other in zip(rivals[1:], read[1:], strict=True):
         both = ~np.isnan(values) & ~np.isnan(other)
-        if column.meaning.rank[0] > BY_LAYOUT and not np.allclose(values[both], other[both], rtol=0.02, atol=0.011):
+        if column.meaning.tier > BY_LAYOUT and not np.allclose(values[both], other[both], rtol=0.02, atol=0.011):
             name = column.meaning.role
             cure = (
                 "Rename one of them" if column.header == rivals[0].header else f"Choose one with --column {name}=HEADER"

@@ -74,3 +74,14 @@ def test_the_result_ignores_order_ids_and_splitting():
             str(random.random()): pd.concat([pits[n] for n in part]).sample(frac=1, random_state=1) for part in parts
         }
         pd.testing.assert_frame_equal(content(batches), expected, check_exact=True)
+
+
+def test_close_pits_with_one_value_are_kept_and_their_copies_are_not():
+    north, east = np.indices((20, 20)).reshape(2, -1) * 1.5 / 111_195
+    ph = np.random.default_rng(0).normal(6.5, 0.3, 400).round(1)
+    ids = np.arange(400).astype(str)
+    pits = pd.DataFrame(
+        {"profile_id": ids, "longitude": east, "latitude": north, "top_cm": 0.0, "bottom_cm": 20.0, "ph": ph}
+    )
+    assert merge_batches({"a": pits})[1] == 0
+    assert merge_batches({"a": pits, "b": pits})[1] == 400

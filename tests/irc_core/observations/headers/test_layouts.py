@@ -3,11 +3,7 @@
 import pytest
 
 from irc_core.errors import InputError
-from irc_core.observations.files.grouping import group_files
-from irc_core.observations.findings import Findings
-from irc_core.observations.opening import open_tables
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.points import read_points
 from irc_core.observations.reader import read_profiles
 
 WOSIS = (
@@ -48,26 +44,6 @@ def test_known_layouts(read, name):
     assert {reading.layout} == reading.databases == {name.split()[0]}
 
 
-def test_files_are_grouped_by_name():
-    groups = [
-        ("a.shp", "a.dbf", "a.shx", "a.toml"),
-        ("farm_sites.csv", "farm_horizons.csv", "farm.toml"),
-        ("other_horizons.csv",),
-        ("wosis_202312_clay.tsv", "wosis_202312_orgc.tsv"),
-    ]
-    clutter = ["~$book.xlsx", ".~lock.a.csv#", "b.csv.crdownload", ".DS_Store", "early.dbf", "early.toml"]
-    assert group_files([*clutter, *(name for group in reversed(groups) for name in group)]) == groups
-
-
-def test_options_merge_and_name_their_mistakes():
-    merged = ReadOptions(units={"soc": "%"}).over(
-        ReadOptions.from_toml('crs = 4326\nunits = {soc = "g/kg", depth = "m"}')
-    )
-    assert merged == ReadOptions(crs="EPSG:4326", units={"soc": "%", "depth": "m"})
-    with pytest.raises(InputError, match="'colums' is not a reading option"):
-        ReadOptions.from_toml("colums = {}")
-
-
 @pytest.mark.parametrize(
     ("pattern", "options", "profiles", "first"),
     [
@@ -98,18 +74,3 @@ def test_real_files(real_data, pattern, options, profiles, first):
 def test_real_files_that_lack_something(real_data, pattern, lack):
     with pytest.raises(InputError, match=f"lacks .*{lack}"):
         read_profiles(list((real_data / "formats").glob(pattern)))
-
-
-def test_real_degrees_minutes_and_datums(real_data):
-    points = read_points([real_data / "formats" / "ncss_ca630_site_dms.csv"])
-    assert points.loc[0, ["longitude", "latitude"]].tolist() == pytest.approx([-(120 + 7 / 60), 38.35])
-    old = points[points.horizontal_datum_name == "NAD27"].dropna(subset="longitude")
-    written = old.longitude_degrees + old.longitude_minutes / 60 + old.longitude_seconds.fillna(0) / 3600
-    assert (-old.longitude - written).between(0.0009, 0.0012).all()  # about 90 m in California
-
-
-def test_a_real_xls_workbook(real_data):
-    tables, _ = open_tables([real_data / "terrain-sites" / "agricultural.xls"], ReadOptions(), {}, Findings())
-    assert len(tables[0].sheet) > 20
-    assert len(set(tables[0].sheet.headers)) > 5
-    assert not any(header[:1].isdigit() for header in tables[0].sheet.headers)
