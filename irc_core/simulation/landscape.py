@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import fft, ndimage
 
 from irc_core.arrays import Bools, Floats
 from irc_core.parallel import on_all_cores
-from irc_core.simulation.soils import HIDDEN_FACTORS, soils_at
+from irc_core.simulation.soils import HIDDEN_FACTORS, soils_at, soils_between
 from irc_core.soil.depths import GLOBAL_SOIL_MAP, Layer
 from irc_core.soil.grid import Grid, transformer
 from irc_core.soil.properties import PROPERTIES
@@ -64,14 +65,13 @@ class Landscape:
         )
 
     def truth(self, layer: Layer) -> dict[str, Floats]:
-        """Each property in the middle of a layer, without the variation within a pixel that a profile meets."""
-        return {
-            name: np.where(self.land, values, np.nan) for name, values in soils_at(self.factors, layer.middle).items()
-        }
+        """Each property's mean over a layer, without the variation within a pixel that a profile meets."""
+        soils = soils_between(self.factors, layer.top, layer.bottom)
+        return {name: np.where(self.land, values, np.nan) for name, values in soils.items()}
 
     def write_covariates(self, folder: Path, count: int = 7) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        for _, (name, values) in zip(range(count), self._covariates(), strict=False):
+        for name, values in islice(self._covariates(), count):
             tags = {"KIND": "categorical" if name == "rock_type" else "continuous"}
             (folder / f"{name}.tif").write_bytes(
                 encode_cog(np.where(self.land, values, np.nan).astype(np.float32), self.grid, name, tags=tags)
@@ -92,14 +92,7 @@ class Landscape:
         def write_layer(layer: Layer) -> None:
             soils, image = soils_at(seen, layer.middle), np.full(self.grid.shape, np.nan, np.float32)
             for name in properties:
-                mean, half = soils[name], _PRIOR_HALF_WIDTH[name]
-                median = mean if name in ("ph", "bd") else mean * np.exp(-((half / 1.645) ** 2) / 2)
-                low, high = (
-                    (mean - half, mean + half)
-                    if name in ("ph", "bd")
-                    else (median * np.exp(-half), median * np.exp(half))
-                )
-                for statistic, values in {"mean": mean, "p05": low, "p50": median, "p95": high}.items():
+                for statistic, values in _prior_statistics(name, soils[name]).items():
                     image[self.land] = rounded(values, PROPERTIES[name], PROPERTIES[name].step)
                     (folder / f"{name}_{layer.label}_{statistic}.tif").write_bytes(encode_cog(image, self.grid))
 
@@ -122,7 +115,7 @@ class Landscape:
         factors = {name: values[rows, columns][:, None] for name, values in self.factors.items()}
         for name in HIDDEN_FACTORS:  # a pit differs from its pixel, and a horizon from its pit
             factors[name] = factors[name] + random.normal(0, 0.45, (count, 1)) + random.normal(0, 0.25, tops.shape)
-        soils = soils_at(factors, (tops + bottoms) / 2)
+        soils = soils_between(factors, tops, bottoms)
         measured = {
             name: np.maximum(values + random.normal(0, _LABORATORY_SD[name], tops.shape), 0.01).round(2)
             for name, values in soils.items()
@@ -155,6 +148,14 @@ class Landscape:
                 f"band_{band:02d}",
                 0.35 * factors[names[-band % len(names)]] + _noise(random, self.grid.shape, 8, 1.3),
             )
+
+
+def _prior_statistics(name: str, mean: Floats) -> dict[str, Floats]:
+    half = _PRIOR_HALF_WIDTH[name]
+    if name in ("ph", "bd"):
+        return {"mean": mean, "p05": mean - half, "p50": mean, "p95": mean + half}
+    median = mean * np.exp(-((half / 1.645) ** 2) / 2)
+    return {"mean": mean, "p05": median * np.exp(-half), "p50": median, "p95": median * np.exp(half)}
 
 
 def _noise(random: np.random.Generator, shape: tuple[int, int], scale: float, smoothness: float) -> Floats:

@@ -10,6 +10,13 @@ from irc_core.arrays import Floats
 HIDDEN_FACTORS = ("grain", "silting", "lime", "humus", "packing")
 
 
+def soils_between(factors: Mapping[str, Floats], top: Floats | float, bottom: Floats | float) -> dict[str, Floats]:
+    """The means over a range of depth, as a mixed sample has them. Organic matter's is 2 % above its middle value."""
+    middle, offset = (top + bottom) / 2, (bottom - top) / 12**0.5  # two-point Gauss quadrature
+    upper, lower = soils_at(factors, middle - offset), soils_at(factors, middle + offset)
+    return {name: (upper[name] + lower[name]) / 2 for name in upper}
+
+
 def soils_at(factors: Mapping[str, Floats], depth: Floats | float) -> dict[str, Floats]:
     """The six usual properties at a depth in cm. Each factor has about unit spread."""
     elevation, slope, wetness, rain, rock = (
