@@ -20,9 +20,9 @@ from irc_core.arrays import Floats
 from irc_core.correction.methods import fit_correction
 from irc_core.correction.model import Problem
 from irc_core.correction.options import CorrectionOptions
+from irc_core.evaluation.scores import score
 from irc_core.pipeline.problem import accepted_profiles, build_problem, group_profiles
 from irc_core.soil.depths import Layer
-from irc_core.soil.distribution import PUBLISHED_LEVELS
 from irc_core.soil.properties import Property, property_groups
 from irc_core.soil.sites import Sites
 from irc_core.store.ledger import read_ledger
@@ -52,17 +52,14 @@ METHODS: dict[str, Callable[[Problem, Sites], dict[str, Floats]]] = {
 }
 
 
-def scores(value: Floats, predicted: Floats) -> dict[str, float]:
+def scores(value: Floats, predicted: Floats) -> dict[str, float | None]:
     """``predicted`` is ``(values, 4)``: the mean, p05, p50 and p95."""
-    miss, levels = value[:, None] - predicted[:, 1:], np.array(PUBLISHED_LEVELS)
-    return {
-        "rmse": float(np.sqrt(np.mean((value - predicted[:, 0]) ** 2))),
-        "quantile_loss": float(np.maximum(levels * miss, (levels - 1) * miss).mean()),
-        "coverage": float(((miss[:, 0] >= 0) & (miss[:, 2] <= 0)).mean()),
-    }
+    if not (np.isfinite(predicted).all() and (found := score(value, predicted))):
+        raise SystemExit("A method left values unpredicted, so its scores cannot be compared with the others'.")
+    return {key: found[key] for key in ("rmse", "quantile_loss", "coverage")}
 
 
-def score_case(data: Path, case: str, methods: list[str]) -> Iterator[dict[str, str | float]]:
+def score_case(data: Path, case: str, methods: list[str]) -> Iterator[dict[str, str | float | None]]:
     truth = pd.read_csv(data / case / "truth.csv")
     places = truth.drop_duplicates(["longitude", "latitude"])[["longitude", "latitude"]]
     truth = truth.merge(places.assign(site=range(len(places))))

@@ -1,15 +1,10 @@
-"""Time point queries and exports on a store, or check the intervals of ensemble members against simulated truth.
-
-python -m benchmarks.products STORE [--small]    STORE is the reference job's, updated
-python -m benchmarks.products --coverage [--small]
-"""
+"""Time point queries and exports: `python -m benchmarks.products STORE [--small]`, on the reference job's store."""
 
 import argparse
 import json
 import os
 import resource
 import time
-from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -19,13 +14,8 @@ import numpy as np
 
 from benchmarks.jobs import Timing, time_command
 from irc_core.arrays import Floats
-from irc_core.simulation.landscape import Landscape
-from irc_core.soil.depths import Layer
 from irc_core.soil.grid import transformer
 from irc_core.store.published import PublishedMap
-
-LAYERS = (Layer(0, 10), Layer(10, 30), Layer(30, 60))
-CELL_PIXELS = (4, 10, 20, 40)
 
 
 def mapped_points(store: str, count: int) -> Floats:
@@ -89,54 +79,13 @@ def time_products(store: str, scratch: Path, small: bool) -> None:
         show(label, "", timing)
 
 
-def interval_coverage(scratch: Path, seed: int, profiles: int) -> dict[int, float]:
-    """By cell size, how often the 90 % interval of a cell's mean over 0-30 and 30-60 cm holds the truth."""
-    import xarray as xr
-
-    from irc_core import init_store, open_map
-
-    landscape = Landscape.generate(160, 200, seed=seed)
-    landscape.write_prior(scratch / "prior", layers=LAYERS)
-    landscape.write_covariates(scratch / "covariates")
-    store = init_store(scratch / "store", scratch / "prior", scratch / "covariates")
-    store.submit(landscape.profiles(profiles))
-    store.update()
-    open_map(store.url).export(scratch / "members.zarr", realisations=39, layers=[0, 30, 60], seed=seed)
-    members = xr.open_zarr(scratch / "members.zarr", chunks=None)
-    slices = [landscape.truth(Layer(top, top + 5)) for top in range(0, 60, 5)]
-    held = defaultdict(list)
-    for name in slices[0]:
-        true = np.array([each[name] for each in slices]).reshape(2, 6, *landscape.grid.shape).mean(axis=1)
-        both = xr.concat([members[name], members[name][:1].copy(data=true[None])], "realization")
-        for size in CELL_PIXELS:
-            *drawn, truth = both.coarsen(x=size, y=size).mean().to_numpy()  # type: ignore[attr-defined, unused-ignore]
-            low, high = np.quantile(drawn, [0.05, 0.95], axis=0, method="weibull")
-            held[size].append(((low <= truth) & (truth <= high))[np.isfinite(truth)].mean())
-    return {size: float(np.mean(shares)) for size, shares in held.items()}
-
-
-def check_coverage(scratch: Path, small: bool) -> None:
-    print("| Profiles |", " | ".join(f"{size * 0.25:g} km cells" for size in CELL_PIXELS), "|")
-    print("|--:" * (1 + len(CELL_PIXELS)) + "|")
-    for profiles in (400,) if small else (100, 400, 1500):
-        seeds = [profiles + number for number in range(1 if small else 3)]
-        results = [interval_coverage(scratch / str(seed), seed, profiles) for seed in seeds]
-        shares = (f"{100 * np.mean([result[size] for result in results]):.0f} %" for size in CELL_PIXELS)
-        print(f"| {profiles:,} | {' | '.join(shares)} |", flush=True)
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    choice = parser.add_mutually_exclusive_group(required=True)
-    choice.add_argument("store", nargs="?")
-    choice.add_argument("--coverage", action="store_true")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store")
     parser.add_argument("--small", action="store_true")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        if arguments.coverage:
-            check_coverage(Path(scratch), arguments.small)
-        else:
-            time_products(arguments.store, Path(scratch), arguments.small)
+        time_products(arguments.store, Path(scratch), arguments.small)
 
 
 if __name__ == "__main__":

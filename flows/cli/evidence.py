@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from flows.cli.products import MapsArgument
 from flows.cli.reading import with_reading_options
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print every figure as JS
 @commands.command(rich_help_panel=PANEL)
 @with_reading_options
 def evaluate(
-    store: Annotated[str, typer.Argument(metavar="STORE", help="A store, or its maps/ folder or URL.")],
+    store: MapsArgument,
     against: Annotated[
         list[str] | None,
         typer.Option(
@@ -33,7 +34,6 @@ def evaluate(
 ) -> None:
     """Show how good a version is: on held-out profiles, or on your own."""
     from flows.cli import score_tables
-    from irc_core.store import layout
     from irc_core.store.published import PublishedMap
     from irc_core.store.storage import redact
 
@@ -51,7 +51,7 @@ def evaluate(
     elif against:
         score_tables.show_test(found, by_depth)
     else:
-        page = published.maps.address(f"{layout.version_folder(published.run)}/report.html")
+        page = published.maps.address(published.key_of("report.html"))
         score_tables.show_report(found, by_depth, redact(page))
 
 

@@ -24,7 +24,9 @@ def _option(*names: str, metavar: str | None = None, text: str, panel: str | Non
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
-Maps = Annotated[str, typer.Argument(metavar="STORE", help="A store, or its maps/ folder or URL.", show_default=False)]
+MapsArgument = Annotated[
+    str, typer.Argument(metavar="STORE", help="A store, or its maps/ folder or URL.", show_default=False)
+]
 Version = Annotated[int | None, _option("--version", metavar="N", text="A version other than the current one.")]
 Names = list[str] | None
 
@@ -32,7 +34,7 @@ Names = list[str] | None
 @commands.command(rich_help_panel=PANEL)
 @with_reading_options
 def sample(
-    store: Maps,
+    store: MapsArgument,
     points: Annotated[str | None, typer.Argument(help="A table with coordinates.", show_default=False)] = None,
     at: Annotated[Names, _option("--at", metavar="LON,LAT", text="A point, in place of a table.")] = None,
     properties: Annotated[Names, _option("--property", "-p", metavar="NAME", text="Only these: clay,ph.")] = None,
@@ -45,6 +47,7 @@ def sample(
     """Print the map's statistics at points, as CSV."""
     from irc_core.products import sample as sampling
     from irc_core.products.selection import select
+    from irc_core.products.targets import describe_extent
     from irc_core.store.published import PublishedMap
 
     if bool(points) == bool(at):
@@ -62,7 +65,7 @@ def sample(
     gaps_told = [f"{off_map:,} off the map", *([f"{unplaced:,} without a readable position"] if unplaced else [])]
     err.print(f"Version {published.version} at {len(table):,} point{'s' * (len(table) != 1)}: {', '.join(gaps_told)}.")
     if off_map and off_map + unplaced == len(table):
-        err.print(f"The map covers {published.describe_extent()}. Longitude comes before latitude.")
+        err.print(f"The map covers {describe_extent(published.grid)}. Longitude comes before latitude.")
 
 
 def _points_in(location: str, reading: "ReadOptions") -> "pd.DataFrame":
@@ -88,7 +91,7 @@ _WHAT, _WHERE, _MEMBERS = "Variables and layers", "Grid", "Uncertainty"
 
 @commands.command(rich_help_panel=PANEL)
 def export(
-    store: Maps,
+    store: MapsArgument,
     target: Annotated[str, typer.Argument(metavar="OUT", help="NAME.nc, NAME.zarr, or a folder for COGs.")],
     preset: Annotated[
         str | None, _option("--preset", metavar="MODEL", text="clm, noah-mp, vic or jules.", panel=_WHAT)

@@ -4,16 +4,16 @@ from typing import Annotated
 
 import typer
 
+from flows.cli.products import PANEL, MapsArgument
+
 commands = typer.Typer()
 
 USUAL_PORT = 8645
 
 
-@commands.command(rich_help_panel="Use the maps")
+@commands.command(rich_help_panel=PANEL)
 def serve(
-    store: Annotated[
-        str, typer.Argument(metavar="STORE", help="A store, or its maps/ folder or URL.", show_default=False)
-    ],
+    store: MapsArgument,
     version: Annotated[int | None, typer.Option(metavar="N", help="Open this version, not the current one.")] = None,
     port: Annotated[
         int | None,
@@ -50,8 +50,8 @@ def serve(
                 raise
             url = stack.enter_context(serving(store, 0, allow_origin or ()))
         page = f"{url}/#version={shown.version}" if is_chosen else f"{url}/"
-        folder = f"{url}/{layout.version_folder(shown.run)}" if is_chosen else url
-        typer.echo(f"Viewer:       {page}\nSTAC catalog: {folder}/{layout.CATALOG}\nPress Ctrl+C to stop.")
+        catalog = shown.key_of(layout.CATALOG) if is_chosen else layout.CATALOG
+        typer.echo(f"Viewer:       {page}\nSTAC catalog: {url}/{catalog}\nPress Ctrl+C to stop.")
         if sys.stdout.isatty() if browser is None else browser:
             webbrowser.open(page)
         while True:

@@ -27,7 +27,9 @@ class SoilMap:
 
     def read(self, properties: list[str] | None = None) -> "xr.Dataset":
         """The map in memory: a variable per property, over ``statistic``, ``depth``, ``y`` and ``x``."""
-        return self.published.to_dataset(properties)
+        from irc_core.products.dataset import read_dataset
+
+        return read_dataset(self.published, properties)
 
     def sample(
         self,

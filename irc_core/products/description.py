@@ -16,7 +16,8 @@ from irc_core.release import RELEASE
 from irc_core.store import layout
 from irc_core.store.storage import redact, scheme_of
 
-MEMBER, GRID_MAPPING, MARK = "realization", "crs", "soil_irc_run"
+MEMBER, GRID_MAPPING = "realization", "crs"
+RUN_ATTRIBUTE = "soil_irc_run"  # also tells an export from a user's own files
 LONGITUDE, LATITUDE = "lon", "lat"
 NO_CLASS = -1
 _UNSET = ("None", "False", "0")
@@ -128,7 +129,7 @@ class Description:
         given = {name: value for name, value in vars(options).items() if np.size(value) and str(value) not in _UNSET}
         given |= {"seed": options.seed} if self.members else {}
         given |= {"template": redact(str(options.template)).rstrip("/").rpartition("/")[2]} if options.template else {}
-        address = published.maps.address(f"{layout.version_folder(published.run)}/{layout.CATALOG}")
+        address = published.maps.address(published.key_of(layout.CATALOG))
         attributes = {
             "Conventions": "CF-1.11",
             "title": catalog.get("title", "Soil map") + (f", for {preset.title}" if preset else ""),
@@ -138,7 +139,7 @@ class Description:
             "license": catalog["irc:license"],
             "comment": " ".join(notes),
             "soil_irc_version": np.int32(published.version),
-            MARK: published.run,
+            RUN_ATTRIBUTE: published.run,
             "soil_irc_datetime": catalog["irc:datetime"],
             "soil_irc_catalog": redact(address) if scheme_of(address) else None,
             "soil_irc_error_model": model and model.model_dump_json(),
@@ -147,7 +148,7 @@ class Description:
         return {name: value for name, value in attributes.items() if value not in (None, "")}
 
 
-def as_json(attributes: dict[str, Any]) -> dict[str, Any]:
+def without_numpy(attributes: dict[str, Any]) -> dict[str, Any]:
     plain: dict[str, Any] = json.loads(json.dumps(attributes, default=_plain))
     return plain
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from irc_core.errors import InputError, StorageError
-from irc_core.products.description import MARK
+from irc_core.products.description import RUN_ATTRIBUTE
 from irc_core.products.writers import COG_INDEX, WRITERS
 from irc_core.store.storage import redact, scheme_of
 
@@ -58,7 +58,7 @@ class Destination:
 
 def _holds_only_an_export(folder: Path) -> bool:
     for index in (folder / COG_INDEX, folder / ".zattrs"):
-        if index.is_file() and MARK in (text := index.read_text(errors="replace")):
+        if index.is_file() and RUN_ATTRIBUTE in (text := index.read_text(errors="replace")):
             # GDAL and QGIS leave statistics beside the rasters that they open.
             names = (each.name.removesuffix(".aux.xml") for each in folder.iterdir() if each != index)
             return index.name != COG_INDEX or all(name.startswith(".") or f'"{name}"' in text for name in names)

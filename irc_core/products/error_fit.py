@@ -9,7 +9,7 @@ from scipy.special import erfcx
 
 from irc_core.arrays import Floats, Ints
 from irc_core.evaluation.variograms import Pairs
-from irc_core.products.error_model import Column, ErrorModel, SpatialShares, scale_correlations
+from irc_core.products.error_model import Column, ErrorModel, SpatialShares, pixel_km, scale_correlations
 from irc_core.soil.grid import Grid
 from irc_core.soil.properties import TEXTURE
 
@@ -90,9 +90,8 @@ def fit_error_model(grid: Grid, groups: Sequence[tuple[Sequence[Column], GroupEr
 
 def _lengths_km(grid: Grid) -> tuple[float, float]:
     """A pixel's longer side, and the map's diagonal."""
-    corners = grid.kilometres(*grid.coordinates(np.array([0, grid.height]), np.array([0, grid.width]), offset=0))
-    east, north = np.abs(corners[1] - corners[0])
-    return float(max(east / grid.width, north / grid.height)), math.hypot(east, north)
+    width, height = pixel_km(grid).tolist()
+    return max(width, height), math.hypot(width * grid.width, height * grid.height)
 
 
 def _standardised(scores: Floats) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from irc_core.arrays import Floats
 from irc_core.soil.depths import Layer
+from irc_core.soil.grid import Grid
 
 ERROR_MODEL_FILE = "error-model.json"
 ABOUT = (
@@ -45,11 +46,6 @@ class ErrorModel(BaseModel):
     correlation: list[list[float]]
     without_interval: list[Column] = []  # a prior that came as a mean alone, and that no update has replaced
 
-    def spatial_correlation(self, name: str, distance_km: Floats) -> Floats:
-        """Between the scores of a property at two different pixels."""
-        correlation: Floats = scale_correlations(distance_km, self.ranges_km) @ self.properties[name].parts[1:]
-        return correlation
-
     def amplitudes(self) -> Floats:
         """``(scales, columns)``: the standard deviation that each scale gives to each column."""
         parts = np.array([self.properties[name].parts for name, _ in self.columns]).T
@@ -64,6 +60,13 @@ class ErrorModel(BaseModel):
         root = axes * np.sqrt(np.maximum(spread, 0)) @ axes.T
         mixing: Floats = root / np.linalg.norm(root, axis=1, keepdims=True)
         return mixing
+
+
+def pixel_km(grid: Grid) -> Floats:
+    """A pixel's width and height, on the plane where the model's distances are measured."""
+    first, second = grid.kilometres(*grid.coordinates(np.arange(2), np.arange(2)))
+    sides: Floats = np.abs(second - first)
+    return sides
 
 
 def scale_correlations(distance_km: Floats, ranges_km: list[float]) -> Floats:

@@ -14,6 +14,7 @@ from irc_core.products.description import Description
 from irc_core.products.destination import Destination
 from irc_core.products.pieces import Piece, PieceReader
 from irc_core.products.request import ExportOptions, Request
+from irc_core.products.targets import describe_extent
 from irc_core.products.upscale import EXTENDED, FILLED, FLAG, Averages, bytes_per_cell
 from irc_core.products.writers import WRITERS
 from irc_core.soil.depths import Layer
@@ -59,7 +60,7 @@ def export(
                     counts += _count_cells(fields[FLAG])
                 progress(number * members + member + 1, len(blocks) * members)
         if not counts[0]:
-            extent = f"The map covers {published.describe_extent()}."
+            extent = f"The map covers {describe_extent(published.grid)}."
             raise InputError(" ".join(["Nothing is mapped in that area and those layers.", extent, *reader.notes()]))
     progress(len(blocks) * members, len(blocks) * members)
     names, (cells, filled, extended) = tuple(each.name for each in request.variables), counts.tolist()

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from irc_core.arrays import Floats, Ints, compiled
-from irc_core.products.error_model import ErrorModel
+from irc_core.products.error_model import ErrorModel, pixel_km
 from irc_core.soil.grid import Grid
 
 _NORMALS = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
@@ -20,7 +20,7 @@ class ScoreFields:
         self.seed, self.ranges_km = seed, model.ranges_km
         mixing = model.mixing()[columns].T
         self.mixings = [np.ascontiguousarray(mixing * scale[columns], np.float32) for scale in model.amplitudes()]
-        self.pixel_km = np.abs(np.diff(grid.kilometres(*grid.coordinates(np.arange(2), np.arange(2))), axis=0)[0])
+        self.pixel_km = pixel_km(grid)
 
     def at(self, rows: Ints, columns: Ints, member: int) -> Floats:
         """``(pixels, columns)`` for pixels of the whole grid, in order of row."""

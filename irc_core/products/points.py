@@ -1,6 +1,7 @@
 """A published map's statistics at points, from only the blocks that hold them."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from irc_core.soil.statistics import STATISTICS
 from irc_core.store.published import PublishedMap
 from irc_core.store.rasters import COG_BLOCK
 from irc_core.store.storage import concurrently
+
+_TILES_AT_ONCE = 64  # each queued read takes memory, and there is one for every tile and raster
 
 Blocks = list[tuple[Tile, Ints]]  # windows of the grid, each with the indices of its points
 
@@ -48,7 +51,9 @@ class PointQuery:
             for (block, points), image in zip(self.blocks[tile], images, strict=True):
                 values[asset, points] = image[self.rows[points] - block.row, self.columns[points] - block.column]
 
-        concurrently(read_cog, [(tile, asset) for tile in self.blocks for asset in range(len(assets))])
+        tiles = list(self.blocks)
+        for first in range(0, len(tiles), _TILES_AT_ONCE):
+            concurrently(read_cog, product(tiles[first : first + _TILES_AT_ONCE], range(len(assets))))
         return values
 
     def _sort_into_blocks(self, points: Ints) -> dict[Tile, Blocks]:
@@ -59,10 +64,9 @@ class PointQuery:
         order = np.argsort(corners, kind="stable")
         distinct, starts = np.unique(corners[order], return_index=True)
         blocks: dict[Tile, Blocks] = {}
-        published = set(self.published.tiles)
         for corner, held in zip(distinct.tolist(), np.split(points[order], starts[1:]), strict=False):
             row, column = divmod(corner, grid.width)
-            tile = grid.tile_at(row, column, size)
-            if tile in published and (block := tile.intersection(Tile(row, column, COG_BLOCK, COG_BLOCK))):
+            for tile in self.published.tiles_in(Tile(row, column, 1, 1)):
+                block = tile.intersection(Tile(row, column, COG_BLOCK, COG_BLOCK)) or tile
                 blocks.setdefault(tile, []).append((block, held))
         return blocks

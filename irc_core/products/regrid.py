@@ -1,6 +1,7 @@
 """The exact overlaps of a map's pixels with the cells of another grid, in any CRS."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from irc_core.soil.grid import Grid, Tile, transformer
 from irc_core.store.rasters import window_of
 
 _COARSE_STEP = 16  # pixels between the points that show roughly where a tile falls
+_MOST_PATCHES = 128  # along the map, in the search for the tiles near the target
 _SNAP = 1e-6  # of a cell: edges that close are one edge, and leave no sliver in the next cell
 _EARTH_RADIUS_M, _ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999014
 
@@ -29,36 +31,29 @@ class Overlaps(NamedTuple):
 
 
 class Regridder:
-    def __init__(self, source: Grid, tiles: list[Tile], target: Grid) -> None:
-        self.source, self.tiles, self.target = source, tiles, target
+    def __init__(self, source: Grid, tiles_in: Callable[[Tile], list[Tile]], target: Grid) -> None:
+        """``tiles_in`` gives the map's tiles within a window of the source."""
+        self.source, self.target = source, target
         self.is_native = window_of(source, with_rows_running(target, northward=source.transform[4] > 0)) is not None
         self.is_reprojected = CRS(source.crs) != CRS(target.crs)
         # The columns that make a full circle, where the target is in degrees and so may be in any turn of longitude.
         self.period = 360 / abs(target.transform[0]) if CRS(target.crs).is_geographic else 0.0
+        near = self._window_near_target()
+        self.tiles = tiles_in(near) if near else []
 
     @cached_property
     def tile_side(self) -> int:
         """About how many cells a tile of the map is across."""
         left, top, right, bottom = self._tile_boxes
-        return math.ceil(float(np.nan_to_num(np.maximum(right - left, bottom - top), nan=1, neginf=1).max()))
+        return math.ceil(float(np.nan_to_num(np.maximum(right - left, bottom - top), nan=1, neginf=1).max(initial=1)))
 
     def windows_under(self, block: Tile) -> list[Tile]:
         """The parts of the map's tiles that reach into a block of the target."""
         windows = []
         for tile in (self.tiles[index] for index in np.flatnonzero(self._touch(self._tile_boxes, block))):
             rows, columns = _coarse_edges(tile)
-            down, across = np.nonzero(self._touch(self._boxes(rows, columns), block))
-            if len(down):
-                top, left, bottom, right = (
-                    int(edge)
-                    for edge in (
-                        rows[down.min()],
-                        columns[across.min()],
-                        rows[down.max() + 1],
-                        columns[across.max() + 1],
-                    )
-                )
-                windows.append(Tile(top, left, bottom - top, right - left))
+            if window := _around(self._touch(self._boxes(rows, columns), block), rows, columns):
+                windows.append(window)
         return windows
 
     def overlaps(self, window: Tile, mapped: Bools, block: Tile) -> Overlaps:
@@ -76,6 +71,14 @@ class Regridder:
         starts = np.flatnonzero(np.diff(cell[order], prepend=-1))
         return Overlaps(cell[order][starts], np.append(starts, len(cell)), pixel[order], area[order], share[order])
 
+    def _window_near_target(self) -> Tile | None:
+        """So that a small export of a large map need not place every tile."""
+        step = max(_COARSE_STEP, max(self.source.shape) // _MOST_PATCHES)
+        rows, columns = _coarse_edges(self.source.whole, step)
+        boxes = self._boxes(rows, columns)
+        # A patch with a corner past the edge of a projection has no box, but may hold tiles that have one.
+        return _around(self._touch(boxes, self.target.whole) | np.isnan(boxes).any(axis=0), rows, columns)
+
     @cached_property
     def _tile_boxes(self) -> Floats:
         boxes = []
@@ -83,7 +86,7 @@ class Regridder:
             box = self._boxes(*_coarse_edges(tile)).reshape(4, -1)
             box = box[:, np.isfinite(box).all(axis=0)]
             boxes.append([*box[:2].min(axis=1, initial=np.inf), *box[2:].max(axis=1, initial=-np.inf)])
-        return np.array(boxes).T
+        return np.array(boxes).reshape(-1, 4).T
 
     def _boxes(self, rows: Ints, columns: Ints) -> Floats:
         """The left, top, right and bottom, in cells, of each patch between these edges."""
@@ -131,9 +134,19 @@ class Regridder:
         return areas
 
 
-def _coarse_edges(tile: Tile) -> tuple[Ints, Ints]:
-    rows, columns = (np.append(np.arange(part.start, part.stop, _COARSE_STEP), part.stop) for part in tile.slices)
+def _coarse_edges(tile: Tile, step: int = _COARSE_STEP) -> tuple[Ints, Ints]:
+    rows, columns = (np.append(np.arange(part.start, part.stop, step), part.stop) for part in tile.slices)
     return rows, columns
+
+
+def _around(patches: Bools, rows: Ints, columns: Ints) -> Tile | None:
+    """The least window that holds the chosen patches between these edges."""
+    down, across = np.nonzero(patches)
+    if not len(down):
+        return None
+    top, bottom = rows[[down.min(), down.max() + 1]].tolist()
+    left, right = columns[[across.min(), across.max() + 1]].tolist()
+    return Tile(top, left, bottom - top, right - left)
 
 
 def _corners(edges: Floats) -> Floats:

@@ -60,7 +60,7 @@ class Request:
         grid = self._grid()
         if north_up or (self.preset and not options.template):
             grid = targets.with_rows_running(grid, northward=not north_up)
-        self.grid, self.regridder = grid, Regridder(published.grid, published.tiles, grid)
+        self.grid, self.regridder = grid, Regridder(published.grid, published.tiles_in, grid)
         self._refuse_averaged_percentiles()
 
     def source(self, name: str) -> tuple[str, str]:

@@ -37,6 +37,11 @@ def parse_box(given: str | Sequence[float]) -> Box:
     return west, south, east, north
 
 
+def describe_extent(grid: Grid) -> str:
+    """As ``--bbox`` takes it."""
+    return ",".join(f"{degrees:.6g}" for degrees in grid.lonlat_bounds) + " (west,south,east,north)"
+
+
 def regular_grid(
     source: Grid, crs: str | None, resolution: str | float | Sequence[float] | None, box: Box | None
 ) -> Grid:
@@ -83,8 +88,7 @@ def cropped(grid: Grid, box: Box) -> Grid:
         if window := Tile(top, left, bottom - top, right - left).intersection(grid.whole):
             windows.append(window)
     if not windows:
-        extent = ",".join(f"{degrees:.6g}" for degrees in grid.lonlat_bounds)
-        raise InputError(f"The bounding box lies outside the grid, which covers {extent} (west,south,east,north).")
+        raise InputError(f"The bounding box lies outside the grid, which covers {describe_extent(grid)}.")
     # A box across the seam of a global grid takes all the columns between its two parts.
     left, right = min(each.column for each in windows), max(each.column + each.width for each in windows)
     return grid.window(windows[0]._replace(column=left, width=right - left))

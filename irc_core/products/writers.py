@@ -10,7 +10,7 @@ import numpy as np
 
 from irc_core.arrays import Floats
 from irc_core.parallel import on_all_cores
-from irc_core.products.description import LATITUDE, LONGITUDE, MEMBER, Array, Description, as_json
+from irc_core.products.description import LATITUDE, LONGITUDE, MEMBER, NO_CLASS, Array, Description, without_numpy
 from irc_core.soil.grid import Tile, transformer
 from irc_core.store.rasters import COG_BLOCK, gdal_environment
 
@@ -46,7 +46,7 @@ def zarr(path: Path, description: Description, side: int) -> Iterator[Write]:
     from numcodecs import Blosc
     from zarr import consolidate_metadata, create_group
 
-    group = create_group(path, zarr_format=2, attributes=as_json(description.attributes))
+    group = create_group(path, zarr_format=2, attributes=without_numpy(description.attributes))
     arrays = {}
     for name, array in description.arrays.items():
         shape = tuple(description.sizes[dimension] for dimension in array.dimensions)
@@ -57,7 +57,7 @@ def zarr(path: Path, description: Description, side: int) -> Iterator[Write]:
             dtype=array.dtype,
             fill_value=array.fill_value,
             compressors=Blosc("lz4", clevel=5, shuffle=Blosc.SHUFFLE),
-            attributes=as_json(array.attributes) | {"_ARRAY_DIMENSIONS": list(array.dimensions)},
+            attributes=without_numpy(array.attributes) | {"_ARRAY_DIMENSIONS": list(array.dimensions)},
             config={"write_empty_chunks": True},
         )
     yield _array_writer(arrays, description, side)
@@ -97,7 +97,7 @@ def cogs(folder: Path, description: Description, side: int) -> Iterator[Write]:
             kind = {"count": bands, "dtype": array.dtype, "nodata": array.fill_value}
             for path, layer in zip(drafts[name], description.layers, strict=True):
                 with rasterio.open(path, "w", **placement, **storage, **kind) as draft:
-                    tags = as_json(
+                    tags = without_numpy(
                         description.attributes | _portable(array) | {"top_cm": layer.top, "bottom_cm": layer.bottom}
                     )
                     draft.update_tags(**{tag: text for tag, text in tags.items() if tag != "soil_irc_error_model"})
@@ -112,7 +112,7 @@ def cogs(folder: Path, description: Description, side: int) -> Iterator[Write]:
         for name, array in fields.items()
     }
     index = description.attributes | {"layers_cm": description.layers, "variables": variables}
-    (folder / COG_INDEX).write_text(json.dumps(as_json(index), indent=2))
+    (folder / COG_INDEX).write_text(json.dumps(without_numpy(index), indent=2))
 
 
 WRITERS: dict[str, Writer] = {"netcdf": netcdf, "zarr": zarr, "cog": cogs}
@@ -126,9 +126,8 @@ def _array_writer(arrays: Any, description: Description, side: int) -> Write:
             arrays[name][...] = array.values
     for block in () if description.crs.is_geographic else grid.tiles(side):
         centres = np.meshgrid(*grid.window(block).coordinates(np.arange(block.height), np.arange(block.width)))
-        for name, degrees in zip(
-            (LONGITUDE, LATITUDE), transformer(grid.crs, "EPSG:4326").transform(*centres), strict=True
-        ):
+        longitude, latitude = transformer(grid.crs, "EPSG:4326").transform(*centres)
+        for name, degrees in {LONGITUDE: longitude, LATITUDE: latitude}.items():
             arrays[name][block.slices] = np.where(np.isfinite(degrees), degrees, np.nan)
 
     def write(name: str, member: int, block: Tile, values: Floats) -> None:
@@ -144,9 +143,8 @@ def _chunks(description: Description, array: Array, side: int) -> tuple[int, ...
 
 
 def _stored(values: Floats, array: Array) -> Any:
-    return (np.where(np.isnan(values), array.fill_value or 0, values) if array.is_class else values).astype(
-        array.dtype, copy=False
-    )
+    filled = np.nan_to_num(values, nan=NO_CLASS) if array.is_class else values
+    return filled.astype(array.dtype, copy=False)
 
 
 def _portable(array: Array) -> dict[str, Any]:

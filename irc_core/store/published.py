@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,14 +16,11 @@ from irc_core.errors import InputError, NotFoundError, StoreError
 from irc_core.soil.depths import Layer
 from irc_core.soil.grid import Grid, Tile
 from irc_core.soil.properties import Property
-from irc_core.soil.statistics import STATISTICS
 from irc_core.store import layout
-from irc_core.store.storage import Storage, concurrently, open_storage, redact, scheme_of
+from irc_core.store.storage import Storage, open_storage, redact, scheme_of
 from irc_core.store.versions import listed_versions, require_known_format
 
 if TYPE_CHECKING:
-    import xarray as xr
-
     from irc_core.soil.distribution import Distribution
 
 
@@ -90,16 +88,16 @@ class PublishedMap:
         grid = self.catalog["irc:grid"]
         return Grid(grid["crs"], tuple(grid["transform"]), grid["height"], grid["width"])
 
-    @cached_property
+    @property
     def tiles(self) -> list[Tile]:
         """The tiles that hold a mapped pixel. No others are published."""
-        return [self.grid.tile_at(row, column, self.tile_size) for row, column in self.catalog["irc:tiles"]]
-
-    def describe_extent(self) -> str:
-        return ",".join(f"{degrees:.6g}" for degrees in self.grid.lonlat_bounds) + " (west,south,east,north)"
+        return self.tiles_in(self.grid.whole)
 
     def tiles_in(self, window: Tile) -> list[Tile]:
-        return [tile for tile in self.tiles if tile.intersection(window)]
+        """Found by their corners, so that the time follows the window and not the map."""
+        size = self.tile_size
+        corners = product(*(range(span.start - span.start % size, span.stop, size) for span in window.slices))
+        return [self.grid.tile_at(*corner, size) for corner in corners if corner in self._corners]
 
     @cached_property
     def properties(self) -> dict[str, Property]:
@@ -110,7 +108,11 @@ class PublishedMap:
 
     def document(self, file: str) -> Any:
         """A JSON file published with this version, such as ``report.json``."""
-        return self.maps.read_json(f"{layout.version_folder(self.run)}/{file}")
+        return self.maps.read_json(self.key_of(file))
+
+    def key_of(self, file: str) -> str:
+        """Where a file published with this version is, under ``maps/``."""
+        return f"{layout.version_folder(self.run)}/{file}"
 
     def cog_address(self, name: str, asset_key: str, tile: Tile) -> str:
         return self.maps.address(posixpath.join(self._data_folder(name), tile.id, f"{asset_key}.tif"))
@@ -154,44 +156,9 @@ class PublishedMap:
             )
         return Distribution(values, weights)
 
-    def to_dataset(self, names: list[str] | None = None) -> "xr.Dataset":
-        """The map in memory: a variable per property, over ``statistic``, ``depth``, ``y`` and ``x``."""
-        import rioxarray  # noqa: F401  (adds the .rio accessor)
-        import xarray as xr
-
-        names = names or list(self.properties)
-        layers = sorted({layer for name in names for layer in self.layers(name)})
-        x, y = self.grid.coordinates(np.arange(self.grid.height), np.arange(self.grid.width))
-        cubes = {name: np.full((len(STATISTICS), len(layers), *self.grid.shape), np.nan, np.float32) for name in names}
-
-        def load(job: tuple[str, int, Layer]) -> None:
-            name, statistic, layer = job
-            cubes[name][statistic, layers.index(layer)] = self.read(name, layer.asset_key(STATISTICS[statistic]))
-
-        concurrently(
-            load, [(name, at, layer) for name in names for at in range(len(STATISTICS)) for layer in self.layers(name)]
-        )
-        dataset = xr.Dataset(
-            {
-                name: (
-                    ("statistic", "depth", "y", "x"),
-                    cube,
-                    {"long_name": self.properties[name].title, "units": self.properties[name].unit},
-                )
-                for name, cube in cubes.items()
-            },
-            coords={
-                "statistic": list(STATISTICS),
-                "depth": [layer.label for layer in layers],
-                "top_cm": ("depth", [layer.top for layer in layers]),
-                "bottom_cm": ("depth", [layer.bottom for layer in layers]),
-                "y": y,
-                "x": x,
-            },
-            attrs={"version": self.version, "run": self.run, "citation": self.citation},
-        )
-        placed: xr.Dataset = dataset.rio.write_crs(self.grid.crs).rio.write_transform(self.grid.affine)
-        return placed
+    @cached_property
+    def _corners(self) -> set[tuple[int, ...]]:
+        return set(map(tuple, self.catalog["irc:tiles"]))
 
     def _entry(self, name: str) -> dict[str, Any]:
         if name not in self.properties:

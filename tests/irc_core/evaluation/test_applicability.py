@@ -21,7 +21,7 @@ def test_ground_like_the_profiles_is_inside_and_ground_beyond_them_outside():
 
 def test_a_gap_between_two_sampled_ranges_is_outside():
     profiles = sample(300, 0, 1) + np.float32(20) * (np.arange(300) % 2)[:, None].astype(np.float32)
-    assert fitted(profiles).contains(np.float32([[0], [10], [20]])).tolist()[1] is False
+    assert fitted(profiles).contains(np.float32([[0], [10], [20]])).tolist() == [True, False, True]
 
 
 def test_an_unseen_class_is_outside_however_near_its_code():

@@ -10,7 +10,7 @@ from irc_core import init_store, open_map
 from irc_core.errors import InputError, StorageError
 from irc_core.products import export as exporting
 from irc_core.products.error_fit import fit_error_model, group_errors
-from irc_core.products.error_model import ErrorModel, SpatialShares
+from irc_core.products.error_model import ErrorModel, SpatialShares, scale_correlations
 from irc_core.products.margins import knots_of, scores_of
 from irc_core.products.noise import ScoreFields
 from irc_core.soil.depths import Layer
@@ -38,6 +38,10 @@ def model_of(soil_map):
     return ErrorModel.model_validate(soil_map.published.document("error-model.json"))
 
 
+def spatial_correlation(model, name, distance_km):
+    return scale_correlations(distance_km, model.ranges_km) @ model.properties[name].parts[1:]
+
+
 def test_the_model_is_recovered_from_errors_that_follow_it():
     random = np.random.default_rng(0)
     rows, columns = np.divmod(np.sort(random.choice(200 * 200, 4000, replace=False)), 200)
@@ -53,7 +57,7 @@ def test_the_model_is_recovered_from_errors_that_follow_it():
     distances = np.array([3.0, 5, 10, 20, 60])
     for name in ("ph", "bd"):
         np.testing.assert_allclose(
-            fitted.spatial_correlation(name, distances), KNOWN.spatial_correlation(name, distances), atol=0.08
+            spatial_correlation(fitted, name, distances), spatial_correlation(KNOWN, name, distances), atol=0.08
         )
 
 
@@ -65,12 +69,8 @@ def test_the_published_model_says_where_it_comes_from_and_holds_no_position(full
         assert each.parts.sum() == pytest.approx(1)
     assert np.linalg.eigvalsh(current.correlation).min() > -1e-3
     # The simulation makes soils with more organic matter lighter.
-    assert (
-        current.correlation[current.columns.index(("som", full.layers[0]))][
-            current.columns.index(("bd", full.layers[0]))
-        ]
-        < -0.2
-    )
+    som, bd = (current.columns.index((name, full.layers[0])) for name in ("som", "bd"))
+    assert current.correlation[som][bd] < -0.2
     assert not list(Path(full.url, "maps").rglob("*.npz"))
     assert len(json.dumps(current.model_dump(exclude={"correlation"}))) < 2000
 
@@ -106,17 +106,17 @@ def test_members_have_the_stated_correlations(full, members):
     for name in ("clay", "ph"):
         field = scores[model.columns.index((name, full.layers[0]))]
         for lag in (1, 4, 12):
-            stated = model.spatial_correlation(name, np.array(0.25 * lag))
+            stated = spatial_correlation(model, name, np.array(0.25 * lag))
             for one, other in ((field[:, lag:], field[:, :-lag]), (field[..., lag:], field[..., :-lag])):
                 assert np.nanmean(one * other) / np.nanmean(field**2) == pytest.approx(stated, abs=0.04)
 
 
 def test_intervals_of_coarse_cells_hold_the_simulated_truth(full, exported):
     cells = exported(full.map, resolution=2500, layers="0,30,60", realisations=39)
-    slices = [full.landscape.truth(Layer(top, top + 5)) for top in range(0, 60, 5)]
+    truths = [full.landscape.truth(layer) for layer in (Layer(0, 30), Layer(30, 60))]
     held, averaged_width, width = [], [], []
-    for name in slices[0]:
-        true = np.ma.masked_invalid([each[name] for each in slices]).reshape(2, 6, 8, 10, 12, 10).mean(axis=(1, 3, 5))
+    for name in truths[0]:
+        true = np.ma.masked_invalid([each[name] for each in truths]).reshape(2, 8, 10, 12, 10).mean(axis=(2, 4))
         low, high = np.quantile(cells[name], [0.05, 0.95], axis=0, method="weibull")
         held.append(((low <= true) & (true <= high)).mean())
         width.append(np.nanmean(high - low))
