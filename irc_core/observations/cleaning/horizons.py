@@ -9,8 +9,8 @@ from irc_core.observations.methods import method_kinds
 from irc_core.observations.parsing.rows import KEPT
 from irc_core.soil.properties import TEXTURE
 
-DEEPEST_CM = 5_000
-TEXTURE_SLACK = 10
+_DEEPEST_CM = 5_000
+_TEXTURE_SLACK = 10
 _DEPTHS = ["top_cm", "bottom_cm"]
 
 
@@ -43,7 +43,7 @@ def _sound_depths(frame: pd.DataFrame, measured: list[str], kept: list[str], fin
         "above the soil surface (a negative depth)": top < 0,
         "a horizon of no thickness": top == bottom,
         "its top is below its bottom": top > bottom,
-        f"deeper than {DEEPEST_CM / 100:g} m": bottom > DEEPEST_CM,
+        f"deeper than {_DEEPEST_CM / 100:g} m": bottom > _DEEPEST_CM,
     }
     fault = np.select(list(faults.values()), np.arange(1, len(faults) + 1))
     if litter.any():  # where depths were counted from the top of the litter, count them from its bottom
@@ -67,7 +67,7 @@ def _check_texture(frame: pd.DataFrame, findings: Findings) -> None:
     fractions = frame[names].to_numpy()
     total, count = np.nansum(fractions, axis=1), np.isfinite(fractions).sum(axis=1)
     unmeasured = (count >= 2) & (total == 0)
-    wrong = ~unmeasured & ((total > 100 + TEXTURE_SLACK) | ((count == 3) & (total < 100 - TEXTURE_SLACK)))
+    wrong = ~unmeasured & ((total > 100 + _TEXTURE_SLACK) | ((count == 3) & (total < 100 - _TEXTURE_SLACK)))
     if is_systematic(int(wrong.sum()), int((count >= 2).sum())):
         findings.doubts.append(
             f"The texture of {wrong.sum():,} of {(count >= 2).sum():,} horizons sums to about "

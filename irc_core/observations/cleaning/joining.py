@@ -10,7 +10,8 @@ from irc_core.arrays import Bools
 from irc_core.errors import InputError
 from irc_core.observations.cleaning.replicates import average_replicates
 from irc_core.observations.findings import Findings
-from irc_core.observations.parsing.rows import ID_ROLES, KEPT, KEY
+from irc_core.observations.headers.vocabulary import ID_ROLES
+from irc_core.observations.parsing.rows import KEPT, KEY
 from irc_core.observations.text import quoted
 
 SAME_PLACE_DEGREES = 3e-4  # about 30 m: two readings of a handheld GPS at one pit

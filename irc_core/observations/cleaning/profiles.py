@@ -6,8 +6,8 @@ import pandas as pd
 from irc_core.arrays import Bools, Ints
 from irc_core.observations.cleaning.joining import SAME_PLACE_DEGREES
 from irc_core.observations.findings import Findings
+from irc_core.observations.headers.vocabulary import ID_ROLES
 from irc_core.observations.parsing.cells import Texts
-from irc_core.observations.parsing.rows import ID_ROLES
 
 _PLACE = ["longitude", "latitude"]
 

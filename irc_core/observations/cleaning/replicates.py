@@ -19,7 +19,7 @@ def average_replicates(
     differing = (highest > lowest).to_numpy()
     if differing.any():
         gaps = ((highest - lowest) / (highest.abs() + lowest.abs())).to_numpy()
-        row, column = np.unravel_index(np.nanargmax(gaps), gaps.shape)
+        row, column = divmod(int(np.nanargmax(gaps)), gaps.shape[1])
         findings.note(
             f"Horizons whose replicates differ, and are averaged: {differing.any(axis=1).sum():,}. "
             f"The furthest apart are {lowest.columns[column]} {lowest.to_numpy()[row, column]:g} and "

@@ -16,6 +16,7 @@ from irc_core.observations.text import compact, tidy
 from irc_core.soil.properties import PROPERTIES, TEXTURE, Property
 
 BY_USER, BY_LAYOUT, BY_OWN_NAME, BY_SYNONYM, BY_VAGUE_NAME = range(5)
+ID_ROLES = ("profile_id", "site_id", "sample_id")
 DEPTH_ROLES = ("top_cm", "bottom_cm", "depth")
 NOT_IN_WATER = re.compile(r"kcl|cacl|naf|phca\b|buffer|chloride")
 NOT_OVEN_DRY = re.compile(

@@ -6,6 +6,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from irc_core.arrays import Bools
@@ -15,15 +16,18 @@ from irc_core.observations.headers.units import Unit
 from irc_core.observations.headers.vocabulary import (
     BY_LAYOUT,
     BY_USER,
+    ID_ROLES,
     Meaning,
     Vocabulary,
     why_unused,
 )
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.parsing.cells import Texts, distinct, each_cell, is_blank
+from irc_core.observations.parsing.cells import Texts, distinct, each_cell, is_blank, matches
 from irc_core.observations.parsing.numbers import Notation, Numbers, decimal_mark, parse_numbers
 from irc_core.observations.parsing.related_columns import meanings_in, unit_columns, with_units
 from irc_core.observations.text import FORMULA_START, compact
+
+_SUMMARY_LABEL = r"(?i)^\s*((grand |sub)?totals?|sum|mean|average|avg|median|minimum|maximum|std\.? ?dev\.?):?$"
 
 
 class Column(NamedTuple):
@@ -81,6 +85,14 @@ class Columns:
         return {"topcm", "bottomcm"} <= headers or {"profileid", "longitude", "latitude"} <= headers
 
     @cached_property
+    def is_summary(self) -> Bools:
+        """The rows that hold a total or an average."""
+        found = np.zeros(len(self.sheet), bool)
+        for cells in (*self.sheet.columns[:1], *(self[role].cells for role in ID_ROLES if role in self)):
+            found |= matches(cells, _SUMMARY_LABEL)
+        return found
+
+    @cached_property
     def notation(self) -> Notation:
         numeric = [column.cells[:2000] for role in (*self.vocabulary.units, "x", "y") for column in self.rivals(role)]
         found = decimal_mark(pa.concat_arrays(numeric)) if numeric else None
@@ -103,6 +115,7 @@ class Columns:
         """Parse a column, and record the cells that fail."""
         units = self.vocabulary.units.get(column.meaning.role, {})
         found = parse_numbers(column.cells, self.notation, units, may_be_large=may_be_large, header=column.header)
+        found.values[self.is_summary] = np.nan  # a total must not sway what the unit or the CRS is taken to be
         faulty = found.faults.astype(bool)
         self.reject(blame or column, faulty, found.faults[faulty])
         return found

@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from irc_core.arrays import Bools
-from irc_core.observations.parsing.cells import each_cell, matches
+from irc_core.observations.headers.vocabulary import ID_ROLES
+from irc_core.observations.parsing.cells import each_cell
 from irc_core.observations.parsing.columns import Columns
 from irc_core.observations.parsing.dates import read_dates
 from irc_core.observations.parsing.depths import has_depths, read_depths
@@ -16,13 +17,11 @@ from irc_core.observations.parsing.positions import has_positions, read_position
 from irc_core.observations.parsing.values import read_values
 from irc_core.observations.text import compact
 
-ID_ROLES = ("profile_id", "site_id", "sample_id")
 KEPT, KEY = "kept:", "key:"  # prefixes for a column that the caller asked for, and for one that may join two sheets
 
 _TOPSOIL_CM = 10  # a horizon that starts above this
 _TRUE = frozenset(["t", "true", "y", "yes", "1", "10"])  # 1.0 compacts to 10
 _LITTER = frozenset(["l", "ol", "litter"])
-SUMMARY_LABEL = r"(?i)^\s*((grand |sub)?totals?|sum|mean|average|avg|median|minimum|maximum|std\.? ?dev\.?):?$"
 
 
 def read_rows(columns: Columns, wanted: Collection[str], keep: Sequence[str], with_keys: bool) -> pd.DataFrame:
@@ -57,10 +56,8 @@ def read_rows(columns: Columns, wanted: Collection[str], keep: Sequence[str], wi
     for reason in set(sheet.malformed.values()):
         rows = [row + sheet.first_origin for row, fault in sheet.malformed.items() if fault == reason]
         frame = findings.drop_rows(frame, frame["origin"].isin(rows), reason)
-    if sheet.columns:
-        labels = [sheet.columns[0], *(columns[role].cells for role in ID_ROLES if role in columns)]
-        summaries = sheet.origins[np.any([matches(cells, SUMMARY_LABEL) for cells in labels], axis=0)]
-        frame = findings.drop_rows(frame, frame["origin"].isin(summaries), "a total or an average, not a sample")
+    is_summary = frame["origin"].isin(sheet.origins[columns.is_summary])
+    frame = findings.drop_rows(frame, is_summary, "a total or an average, not a sample")
     return _filled_down(frame, columns) if "top_cm" in frame else frame
 
 

@@ -59,7 +59,7 @@ class UnitClues:
             if abs(total / expected - 1) <= 0.1:
                 return spelling
         unstated = [found.bare for other, found in fractions if not self.columns.stated_unit(other)]
-        if np.concatenate([bare, *unstated]).max() <= 1:
+        if np.quantile(np.concatenate([bare, *unstated]), 0.75) <= 1:
             raise _ambiguous(column, bare, "fraction")
         # In a longer table, that many impossible values hold the batch.
         if np.median(bare) > 100 and not is_systematic(int((bare > 100).sum()), len(bare)):
@@ -100,8 +100,8 @@ class UnitClues:
         if median < _DESERT_TOPSOIL_G_PER_KG / 10 and topsoil.max() < 1:  # too poor for % as well
             raise _ambiguous(column, topsoil, "fraction")
         self.columns.findings.note(
-            f"{column.header!r} states no unit and is read in %: in g/kg, a topsoil of {median:.3g} would be a "
-            "desert's. If it is one, give --unit som=g/kg"
+            f"{column.header!r} states no unit and is read in %, since only a desert's topsoil has {median:.3g} g/kg. "
+            "To overrule that, give --unit som=g/kg"
         )
         return "pct"
 

@@ -99,3 +99,10 @@ def test_rejected_rows_are_safe_in_a_spreadsheet(read):
     saved = read(f"{PLACE},ph,@note\nA,21,42,0,20,6,\n=1+1,21,42,-5,0,6,+cmd\n").rejected_csv()
     (row,) = csv.DictReader(io.StringIO(saved.decode("utf-8-sig")))
     assert (row["line"], row["profile_id"], row["top_cm"], row["'@note"]) == ("3", "'=1+1", "-5", "'+cmd")
+
+
+def test_a_total_row_sways_no_unit_and_no_coordinates(read):
+    text = "site,x,y,depth,clay\nA,21.12345,41.12345,0-20,0.6\nB,21.23456,41.23456,0-20,0.7\nTotal,42.35,82.35,,1.3\n"
+    with pytest.raises(InputError, match="--unit texture=fraction"):
+        read(text)
+    assert read(text, units={"texture": "fraction"}).table.clay.tolist() == [60, 70]
