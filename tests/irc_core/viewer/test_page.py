@@ -13,22 +13,16 @@ from irc_core import open_store
 from irc_core.soil.grid import transformer
 from irc_core.store.published import PublishedMap
 from irc_core.viewer.server import serving
+from tests.support.colours import assert_painted
 from tests.support.stores import LAYERS
 
 VIEW = (30, -24, 1 / 6)  # the whole map, at six screen pixels to each of its own
 ROWS, COLUMNS = np.indices((48, 60))
-GROUND = (0xE9, 0xE7, 0xE1)
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 
 
 def raster(store, version, name, key):
     return PublishedMap.open(store, version).read(name, key)
-
-
-def assert_painted(colours, values, scale, ramp=colormaps["viridis"]):
-    expected = ramp(np.clip((values - scale[0]) / (scale[1] - scale[0]), 0, 1))[..., :3] * 255
-    expected[np.isnan(values)] = GROUND
-    assert np.abs(colours - expected).max() < 8
 
 
 def published_profile(store, versions, name, pixel):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matplotlib import colormaps
 from pyproj import CRS
 
 from irc_core import init_store
@@ -14,8 +13,8 @@ from irc_core.soil.grid import Grid, transformer
 from irc_core.store.published import PublishedMap
 from irc_core.store.rasters import encode_cog
 from irc_core.store.s3 import S3Storage
+from tests.support.colours import GROUND, assert_painted
 
-GROUND = (0xE9, 0xE7, 0xE1)
 LONG = Grid("EPSG:5070", (100, 0, 0, 0, -100, 1_800_000), 40, 2101)
 
 
@@ -24,12 +23,6 @@ def store_of(folder, grid, rasters, location=None, **settings):
     for name, values in rasters.items():
         (folder / "prior" / f"{name}.tif").write_bytes(encode_cog(values.astype(np.float32), grid))
     return init_store(location or folder / "store", folder / "prior", **settings)
-
-
-def assert_viridis(colours, positions):
-    expected = colormaps["viridis"](np.clip(positions, 0, 1))[..., :3] * 255
-    expected[np.isnan(positions)] = GROUND
-    assert np.abs(colours - expected).max() < 8
 
 
 def noise(shape, low, high):
@@ -52,13 +45,14 @@ def test_a_large_map_is_drawn_coarse_from_afar_and_from_its_tiles_close_up(visit
     ph = PublishedMap.open(retiled, 0).read("ph", "mean_0_30cm")
     afar = visit(retiled, version=0, range=(4, 9), view=(1000, -20, 4))
     assert {url.split("/")[-2] for url in afar.requests if "/0000-" in url and url.endswith(".tif")} == {"coarse"}
+    assert not any(url.endswith("collection.json") for url in afar.requests)  # which lists every tile
     line = afar.screen()[afar.screen().shape[0] // 2]
     drawn = np.flatnonzero((line != GROUND).any(axis=1))
     assert len(drawn) == pytest.approx((2101 - 256) / 4, abs=2)
 
     view, (rows, columns) = (620, -20, 1 / 4), np.mgrid[0:40, 540:700]
     close = visit(retiled, version=0, range=(4, 9), view=view)
-    assert_viridis(close.colours(rows, columns, view), (ph[rows, columns] - 4) / 5)
+    assert_painted(close.colours(rows, columns, view), ph[rows, columns], (4, 9))
     assert close.page.is_hidden("#notice")  # no absent tile was asked for
 
 
@@ -68,7 +62,7 @@ def test_overviews_are_drawn_where_they_lie(visit, retiled):
     visitor = visit(retiled, range=(4, 9), view=(512, -20, 2))
     screen = visitor.screen()
     top, left = np.argwhere((screen != GROUND).any(axis=2))[0]
-    assert_viridis(screen[top : top + 20, left : left + 512], (means - 4) / 5)
+    assert_painted(screen[top : top + 20, left : left + 512], means, (4, 9))
 
 
 @pytest.mark.parametrize("resolution", [1, 4])
@@ -90,7 +84,7 @@ def test_a_thin_prior_in_degrees(visit, tmp_path):
     assert visitor.page.locator("#depth option").all_inner_texts() == ["0–2.5 cm", "2.5–50 cm"]
     assert visitor.text("#legend-detail") == "Mean, 2.5–50 cm, prior · log scale"
     (low, high), (rows, columns) = visitor.scale(), np.mgrid[0:20, 150:300]
-    assert_viridis(visitor.colours(rows, columns, view, 0.5), np.log(soc[rows, columns] / low) / np.log(high / low))
+    assert_painted(visitor.colours(rows, columns, view, 0.5), np.log(soc[rows, columns]), np.log([low, high]))
 
     visitor.go_to("60.045, 12.705")
     expected = [[[soc[5, 270] / 2, np.nan, np.nan], [soc[5, 270], np.nan, np.nan]]]
@@ -115,7 +109,7 @@ def test_a_place_is_found_in_any_crs(visit, tmp_path, crs, place, y_step):
     ph = noise(grid.shape, 4, 9)
     view = (10, -8, 1 / 8)
     visitor = visit(Path(store_of(tmp_path, grid, {"ph_0-30cm_mean": ph}).url), view=view, range=(4, 9))
-    assert_viridis(visitor.colours(*np.indices(grid.shape), view), ((ph if y_step < 0 else ph[::-1]) - 4) / 5)
+    assert_painted(visitor.colours(*np.indices(grid.shape), view), ph if y_step < 0 else ph[::-1], (4, 9))
     visitor.go_to(f"{place[0]}, {place[1]}")
     assert visitor.profile()[0, 0, 0] == pytest.approx(ph[3, 7], abs=0.0051)
 
@@ -146,4 +140,4 @@ def test_a_bucket_is_all_the_hosting_it_needs(visit, tmp_path, bucket, minio_url
     )
     view = (60, -60, 1 / 3)
     visitor = visit(f"{minio_url}/{storage.bucket}/soils/maps/index.html", view=view, range=(4, 9))
-    assert_viridis(visitor.colours(*np.indices(grid.shape), view), (ph - 4) / 5)
+    assert_painted(visitor.colours(*np.indices(grid.shape), view), ph, (4, 9))

@@ -13,7 +13,7 @@ export function wireDialogs() {
 }
 
 export function showAbout(scene, pixel) {
-  const { version, collection } = scene;
+  const { version, item } = scene;
   const { prior } = version;
   fill(byId("report"), version.report && link(version.report, "Report", { class: "button" }));
   byId("about-title").textContent = `Version ${version.number}, ${version.date}`;
@@ -26,7 +26,7 @@ export function showAbout(scene, pixel) {
   fill(
     byId("citation-body"),
     copyable("This version, whose address never changes", `${version.citation} ${version.folder}catalog.json`),
-    (collection["sci:publications"] ?? []).map(({ citation, doi }) =>
+    (item.properties["sci:publications"] ?? []).map(({ citation, doi }) =>
       html("p", {}, "Method: ", link(`https://doi.org/${doi}`, citation)),
     ),
     html("p", {}, "Prior: ", link(prior.url, prior.title), prior.attribution && `. ${prior.attribution}`),
@@ -64,7 +64,7 @@ function skill({ property: { skill, definition } }) {
   );
 }
 
-function downloads({ version, name, picture, collection }, pixel) {
+function downloads({ version, name, picture, item }, pixel) {
   const folder = version.dataFolder(name);
   const isWhole = version.corners.length === 1;
   const layerFiles = ({ key, hasCoarse }) => {
@@ -81,7 +81,7 @@ function downloads({ version, name, picture, collection }, pixel) {
         ]
       : version.corners.map((corner, at) => tile(corner, isWhole ? "the whole map" : `tile\u00a0${at + 1}`));
     return [
-      html("h3", {}, collection.item_assets[key].title),
+      html("h3", {}, item.assets[key].title),
       html(
         "p",
         {},

@@ -1,4 +1,5 @@
-// The STAC catalog beside the page. Its `irc:` fields place every raster, so no item is ever fetched.
+// The STAC catalog beside the page. Its `irc:` fields place every raster, so the collections, which list every tile,
+// are never fetched.
 
 const FORMAT = 1;
 const VERSION_RELATIONS = ["predecessor-version", "latest-version"];
@@ -54,10 +55,10 @@ export class Catalog {
       .map((link) => ({ number: link["irc:version"], run: link["irc:run"], date: link["irc:datetime"].slice(0, 10) }));
   }
 
-  /** The map's bounds in degrees. */
-  async bbox() {
+  /** An item, whose bounds in degrees and in the CRS show where the map lies. */
+  anyItem() {
     const [name] = this.current.properties.keys();
-    return (await this.current.collection(name)).extent.spatial.bbox[0];
+    return this.current.item(name);
   }
 
   async version(number) {
@@ -68,7 +69,7 @@ export class Catalog {
 }
 
 class Version {
-  #collections = new Map();
+  #items = new Map();
   #tiles;
 
   constructor(root, rootFolder) {
@@ -93,8 +94,10 @@ class Version {
     return `${this.folder}${encodeURIComponent(name)}/collection.json`;
   }
 
-  collection(name) {
-    return remembered(this.#collections, name, () => readJson(this.collectionAddress(name)));
+  /** The first tile's item. The others have the same assets and citations. */
+  item(name) {
+    const address = `${this.folder}${encodeURIComponent(name)}/${tileId(this.corners[0])}.json`;
+    return remembered(this.#items, name, () => readJson(address));
   }
 
   dataFolder(name) {
@@ -104,8 +107,7 @@ class Version {
   /** The COG that holds a pixel, or null where no tile was published. */
   tileAddress(name, key, row, column) {
     const corner = [row, column].map((index) => index - (index % this.tileSize));
-    const [top, left] = corner.map((index) => String(index).padStart(6, "0"));
-    return this.#tiles.has(String(corner)) ? `${this.dataFolder(name)}r${top}-c${left}/${key}.tif` : null;
+    return this.#tiles.has(String(corner)) ? `${this.dataFolder(name)}${tileId(corner)}/${key}.tif` : null;
   }
 
   coarseAddress(name, key) {
@@ -117,5 +119,7 @@ class Version {
 export const depthId = (layer) => layer.map((depth) => Number(depth.toPrecision(6))).join("-");
 
 export const assetKey = (statistic, layer) => `${statistic}_${depthId(layer).replace("-", "_")}cm`;
+
+const tileId = ([row, column]) => `r${String(row).padStart(6, "0")}-c${String(column).padStart(6, "0")}`;
 
 const folderOf = (run) => `${MAPS}versions/${run}/`;

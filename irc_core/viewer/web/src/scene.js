@@ -12,7 +12,7 @@ export const COMPARISONS = new Map([
   ["difference", "Difference"],
 ]);
 const FIELD_NAMES = { compare: "comparison", with: "other version" };
-const SHARE = { title: "Area of applicability", lower: 0, upper: 10, transform: "none", unit: "" };
+const MASK = { title: "Area of applicability", lower: 0, upper: 10, transform: "none", unit: "" };
 const samples = new QuickLRU({ maxSize: 20 });
 
 export async function composeScene(catalog, state) {
@@ -36,9 +36,8 @@ export async function composeScene(catalog, state) {
 
   const others = numbers.filter((number) => number !== String(version.number));
   const modes = others.length ? [...COMPARISONS.keys()] : ["off"];
-  // The collection is large on a large map, so the rasters wait for it only when it decides what to show.
-  const wantsOther = state.statistic !== null && !STATISTICS.has(state.statistic);
-  const statistics = wantsOther ? statisticsIn(await version.collection(name)) : STATISTICS;
+  const item = await version.item(name);
+  const statistics = statisticsIn(item);
   const statistic = choose("statistic", [...statistics.keys()], "mean");
   const isMask = statistic === APPLICABILITY;
   const compare = isMask ? "off" : choose("compare", modes, "off");
@@ -46,21 +45,16 @@ export async function composeScene(catalog, state) {
   const reference = await catalog.version(Number(against));
 
   const scene = { version, reference, name, property, layer, statistic, isMask, compare, notices, unmet };
-  const [drawing, collection] = await Promise.all([
-    isMask ? drawMask(scene) : draw(scene, catalog.current, state.range),
-    version.collection(name),
-  ]);
-  return { ...scene, ...drawing, collection, statistics: statisticsIn(collection) };
+  const drawing = isMask ? drawMask(scene) : await draw(scene, catalog.current, state.range);
+  return { ...scene, ...drawing, item, statistics };
 }
 
-const statisticsIn = (collection) =>
-  APPLICABILITY in collection.item_assets
-    ? new Map([...STATISTICS, [APPLICABILITY, { title: "Applicability" }]])
-    : STATISTICS;
+const statisticsIn = (item) =>
+  APPLICABILITY in item.assets ? new Map([...STATISTICS, [APPLICABILITY, { title: "Applicability" }]]) : STATISTICS;
 
 const drawMask = ({ version, name }) => ({
   picture: Picture.ofApplicability(version, name),
-  definition: SHARE,
+  definition: MASK,
   scale: new Scale("trust", [0, 1], false),
 });
 
