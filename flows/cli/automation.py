@@ -109,7 +109,7 @@ def deploy(
         "network_configuration": network,
     }
     variables = merged({name: value for name, value in flags.items() if value}, parse_variables(job_variable or []))
-    url = store.rstrip("/") if scheme_of(store) else open_storage(store).url
+    url = open_storage(store).url
     names = register(url, work_pool, pool_type, variables, timedelta(minutes=every), timedelta(seconds=burst))
     out.print(f"Registered {' and '.join(names)} in the {pool_type} work pool {work_pool}.")
     out.print(f"They run while a worker does: prefect worker start --pool {work_pool}")

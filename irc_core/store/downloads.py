@@ -13,7 +13,7 @@ from urllib.parse import urljoin
 import requests
 
 from irc_core.errors import InputError, NotFoundError, StorageError
-from irc_core.store.storage import CONCURRENT_REQUESTS, redact, scheme_of
+from irc_core.store.storage import CONCURRENT_REQUESTS, open_storage, redact, scheme_of
 
 WEB = ("http", "https")
 MAX_DOWNLOAD_BYTES = 4 * 2**30
@@ -146,7 +146,8 @@ def _from_bucket(address: str) -> Iterator[Stream]:
 def _in_bucket(address: str) -> Iterator[tuple[Any, dict[str, str]]]:
     from irc_core.store import s3
 
-    bucket = s3.S3Storage(address)
+    bucket = open_storage(address)
+    assert isinstance(bucket, s3.S3Storage)
     with s3.explained(address):
         yield bucket.client, {"Bucket": bucket.bucket, "Key": bucket.prefix.removesuffix("/")}
 

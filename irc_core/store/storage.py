@@ -2,12 +2,12 @@
 
 import hashlib
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import urlsplit
 
 from irc_core.errors import InputError, NotFoundError, StorageError
 from irc_core.store.layout import FORMAT_FILE
@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CONCURRENT_REQUESTS = 16
+_USER_AND_PASSWORD = re.compile(r"^[^/?#@:\[]*:(?!\d+[/?#])[^@]*@")  # as typed, so perhaps with a / in it
 
 
 class Entry(NamedTuple):
@@ -95,6 +96,8 @@ def open_storage(location: str | Path) -> Storage:
     if scheme == "s3":
         from irc_core.store.s3 import S3Storage
 
+        if (place := redact(str(location))).lower() != str(location).lower():
+            raise InputError(f"Give {place} without keys, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
         return S3Storage(str(location))
     if scheme in ("http", "https"):
         from irc_core.store.web import WebStorage
@@ -114,10 +117,11 @@ def scheme_of(location: str | Path) -> str:
 
 def redact(address: str) -> str:
     """An address without its password or signed query, fit for a message or a record."""
-    if scheme_of(address) not in ("http", "https"):
+    if not (scheme := scheme_of(address)):
         return address
-    parts = urlsplit(address)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    place = _USER_AND_PASSWORD.sub("", address.partition("://")[2])
+    host, slash, path = (place if scheme == "s3" else re.split("[?#]", place)[0]).partition("/")
+    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
 
 
 def printable(text: str) -> str:

@@ -8,12 +8,12 @@ from irc_core.errors import InputError, NotFoundError, StorageError
 from irc_core.store import layout
 from irc_core.store.batch_catalog import BATCH_ID, COLLECTION, added_links
 from irc_core.store.downloads import DeniedError
-from irc_core.store.storage import Entry, Storage, concurrently
+from irc_core.store.storage import Entry, Storage, concurrently, redact
 from irc_core.store.store import Store
 from irc_core.watching.arrivals import Arrival, Found, Memory, entry_mark, is_hidden
 from irc_core.watching.fence import Fence
 from irc_core.watching.items import ItemReader, is_item
-from irc_core.watching.links import resolve, shown
+from irc_core.watching.links import resolve
 from irc_core.watching.listing import entries_except
 
 _BATCHES = layout.batch_folder("").rstrip("/")
@@ -36,7 +36,7 @@ def look_in_collection(store: Store, memory: Memory) -> Found:
     for href in _added_hrefs(storage):
         with suppress(InputError):
             if (address := resolve(storage.address(COLLECTION), href)) not in listed:
-                sources[address] = shown(address).removeprefix(f"{storage.url}/")
+                sources[address] = redact(address).removeprefix(f"{storage.url}/")
 
     def examine(address: str) -> Arrival | None:
         source, own = sources[address], frozenset([listed[address]] if address in listed else [])

@@ -7,8 +7,8 @@ from urllib.parse import unquote, urlsplit
 
 from irc_core.errors import InputError
 from irc_core.store.downloads import Downloader
-from irc_core.store.storage import scheme_of
-from irc_core.watching.links import is_within, shown
+from irc_core.store.storage import redact, scheme_of
+from irc_core.watching.links import is_within
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
 
@@ -24,9 +24,9 @@ class Fence(Downloader):
         if any(is_within(address, prefix) for prefix in (self.own, *self.allowed)):
             return
         if scheme_of(address) in ("", "file"):
-            raise InputError(f"It links to the local file {shown(address)}, which is outside its source.")
+            raise InputError(f"It links to the local file {redact(address)}, which is outside its source.")
         raise InputError(
-            f"It links to {shown(address)}, which is outside {shown(self.own)}. "
+            f"It links to {redact(address)}, which is outside {redact(self.own)}. "
             "If you trust that place, add its prefix to `allow` under [watch] in the settings."
         )
 
@@ -46,5 +46,5 @@ class Fence(Downloader):
         try:
             document = json.loads(content)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{shown(address)} is not valid JSON ({error}).") from None
+            raise InputError(f"{redact(address)} is not valid JSON ({error}).") from None
         return document if isinstance(document, dict) else {}

@@ -13,11 +13,11 @@ from irc_core.errors import InputError, NotFoundError
 from irc_core.observations.files.grouping import OPTIONS_SUFFIX, SHAPEFILE_PARTS
 from irc_core.observations.options import ReadOptions
 from irc_core.store.downloads import WEB, DeniedError
-from irc_core.store.storage import scheme_of
+from irc_core.store.storage import redact, scheme_of
 from irc_core.store.versions import Document
 from irc_core.watching.arrivals import Arrival, Marks, Memory, mark
 from irc_core.watching.fence import Fence
-from irc_core.watching.links import resolve, shown
+from irc_core.watching.links import resolve
 
 READING = "irc:reading"  # the property in which an item gives its reading options
 MAX_ASSETS = 100
@@ -119,9 +119,8 @@ def _data_keys(assets: Mapping[str, Document]) -> list[str]:
     """Those with the role 'data', or failing that all that may be tables; and the files that go with them."""
     roles = {key: set(map(str, as_list(asset.get("roles")))) for key, asset in assets.items()}
     tables = [key for key, asset in assets.items() if not str(asset.get("type")).startswith(_NOT_TABLES)]
-    companions = [
-        key for key in tables if shown(str(assets[key].get("href"))).endswith((OPTIONS_SUFFIX, *SHAPEFILE_PARTS))
-    ]
+    paths = {key: str(assets[key].get("href")).partition("?")[0] for key in tables}
+    companions = [key for key in tables if paths[key].endswith((OPTIONS_SUFFIX, *SHAPEFILE_PARTS))]
     tables = [key for key in tables if key not in companions]
     chosen = [key for key in tables if "data" in roles[key]] or [
         key for key in tables if not _NOT_DATA & {key, *roles[key]}
@@ -130,7 +129,7 @@ def _data_keys(assets: Mapping[str, Document]) -> list[str]:
 
 
 def _file_name(address: str, media_type: str) -> str:
-    path = PurePosixPath(unquote(shown(address)) if scheme_of(address) in WEB else address)
+    path = PurePosixPath(unquote(redact(address)) if scheme_of(address) in WEB else address)
     name = "".join(filter(str.isprintable, path.name)).lstrip(".")[-60:] or "data"
     return name if "." in name else name + (mimetypes.guess_extension(media_type.partition(";")[0]) or "")
 

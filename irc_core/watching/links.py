@@ -24,15 +24,6 @@ def resolve(base: str, href: str) -> str:
     return scheme + separator + posixpath.normpath(posixpath.join(posixpath.dirname(path), href))
 
 
-def shown(address: str) -> str:
-    """An address from a stranger, without the credentials that any scheme can carry."""
-    scheme, separator, rest = address.partition("://")
-    if not separator or scheme == "s3":
-        return address.partition("?")[0]
-    host, slash, path = rest.partition("?")[0].partition("#")[0].partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
-
-
 def is_within(address: str, prefix: str) -> bool:
     scheme = scheme_of(address)
     if scheme != scheme_of(prefix) or "\0" in address:

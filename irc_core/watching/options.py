@@ -28,7 +28,7 @@ class SourceOptions(_Options):
     def _can_be_read(cls, url: str) -> str:
         if scheme_of(url) not in REMOTE_SCHEMES and not url.startswith("/"):
             raise ValueError("give an https:// or s3:// URL, or a path from /")
-        if _MISPLACED_PASSWORD.match(url):  # no message could tell such a password from the address, and cut it out
+        if _MISPLACED_PASSWORD.match(url):  # part of it would be taken for the host
             raise ValueError("in a password, write / ? # as %2F %3F %23; S3 takes its keys from the AWS variables")
         return url
 

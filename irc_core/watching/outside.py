@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from irc_core.errors import SoilIrcError
 from irc_core.observations.options import ReadOptions
-from irc_core.store.storage import concurrently, digest
+from irc_core.store.storage import concurrently, digest, redact
 from irc_core.store.versions import Document
 from irc_core.watching.arrivals import Arrival, Found, Memory
 from irc_core.watching.fence import Fence
 from irc_core.watching.items import ItemReader, as_list, as_mapping, is_item
-from irc_core.watching.links import resolve, shown
+from irc_core.watching.links import resolve
 from irc_core.watching.options import SourceOptions, WatchOptions
 
 MAX_DOCUMENTS = 100_000
@@ -32,7 +32,7 @@ class Request(NamedTuple):
 
 def look_in_source(source: SourceOptions, watch: WatchOptions, memory: Memory) -> Found:
     """Whatever can be read. What cannot is a trouble, and leaves the ledger as it is."""
-    found, label = Found(), shown(source.url)
+    found, label = Found(), redact(source.url)
     token = os.environ.get(source.token_variable or "", "").strip()
     if source.token_variable and not token:
         return Found([], {label: f"The variable {source.token_variable}, which should hold its token, is not set."})
@@ -42,7 +42,7 @@ def look_in_source(source: SourceOptions, watch: WatchOptions, memory: Memory) -
     def examine(located: tuple[str, Document, str]) -> Arrival | None:
         name, item, address = located
         try:
-            return reader.arrival(f"{shown(fence.own)}#{name}", item, address)
+            return reader.arrival(f"{redact(fence.own)}#{name}", item, address)
         except SoilIrcError as error:
             found.troubles.setdefault(label, str(error))
             return None
@@ -70,7 +70,7 @@ def _walk(fence: Fence, url: str, errors: list[str]) -> Iterator[tuple[str, Docu
             errors.append(str(error))
             return {}
         if not (is_item(document) or "links" in document or "features" in document):
-            errors.append(f"{shown(request.address)} is not a STAC catalog, collection, item or page of items.")
+            errors.append(f"{redact(request.address)} is not a STAC catalog, collection, item or page of items.")
         return document
 
     level, asked = [Request(url)], {digest(url, None)}
@@ -82,7 +82,7 @@ def _walk(fence: Fence, url: str, errors: list[str]) -> Iterator[tuple[str, Docu
             for item in map(as_mapping, [document] if is_item(document) else as_list(document.get("features"))):
                 name = "/".join(str(item[part]) for part in ("collection", "id") if item.get(part) is not None)
                 if is_item(document) and not item.get("collection"):  # an id is unique only within a collection
-                    name = shown(request.address).removeprefix(f"{shown(fence.own)}/")
+                    name = redact(request.address).removeprefix(f"{redact(fence.own)}/")
                 if name and name not in names:
                     names.add(name)
                     yield name, item, request.address if item is document else _own_address(item, request.address)
@@ -90,7 +90,7 @@ def _walk(fence: Fence, url: str, errors: list[str]) -> Iterator[tuple[str, Docu
                 barren = request.barren_pages + 1 if "features" in document and len(names) == known else 0
                 onward += _onward(document, request, barren) if barren < MAX_BARREN_PAGES else []
             except SoilIrcError as error:
-                errors.append(f"{shown(request.address)}: {error}")
+                errors.append(f"{redact(request.address)}: {error}")
         unasked = {key: request for request in onward if (key := digest(request.address, request.body)) not in asked}
         asked.update(unasked)
         level = list(unasked.values())

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from irc_core.errors import NotFoundError, StorageError
+from irc_core.errors import InputError, NotFoundError, StorageError
 from irc_core.store.local import LocalStorage
 from irc_core.store.storage import open_storage, redact, require_conditional_writes
 from irc_core.store.versions import change_document
@@ -57,5 +57,24 @@ def test_a_server_that_ignores_conditions_is_refused(storage, tmp_path):
         require_conditional_writes(Heedless(tmp_path))
 
 
-def test_passwords_and_signatures_are_redacted():
-    assert redact("https://me:secret@example.org/a.csv?X-Amz-Signature=secret") == "https://example.org/a.csv"
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("https://me:secret@example.org/a.csv?X-Amz-Signature=secret", "https://example.org/a.csv"),
+        ("https://me:se/c#r@et@example.org:8443/a.csv", "https://example.org:8443/a.csv"),
+        ("https://secret@example.org/a@b.csv#secret", "https://example.org/a@b.csv"),
+        ("http://example.org:80/a@b.csv?by=c@d", "http://example.org:80/a@b.csv"),
+        ("http://[bad?secret", "http://[bad"),
+        ("sftp://me:secret@example.org/a.csv", "sftp://example.org/a.csv"),
+        ("s3://KEY:sec/ret@bucket/a.csv", "s3://bucket/a.csv"),
+        ("s3://bucket/12:30 @ home #1?.csv", "s3://bucket/12:30 @ home #1?.csv"),
+        ("/data/me:a@b?.csv", "/data/me:a@b?.csv"),
+    ],
+)
+def test_passwords_and_signatures_are_redacted(address, shown):
+    assert redact(address) == shown
+
+
+def test_keys_in_an_s3_url_are_refused_and_not_repeated():
+    with pytest.raises(InputError, match=r"^Give s3://bucket/store without keys"):
+        open_storage("s3://KEY:sec/ret@bucket/store")
