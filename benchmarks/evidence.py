@@ -14,13 +14,15 @@ from unittest.mock import patch
 
 from benchmarks.jobs import REFERENCE, Job, prepare_store
 from irc_core.pipeline import evidence
+from irc_core.pipeline.evidence_report import Report
 from irc_core.pipeline.update import update
 
-_HOOKS = {
-    "assess": "Scores and diagnostics",
-    "extra_layers": "Area of applicability",
-    "attachments": "Report and history",
-}
+_HOOKS = (
+    ("Scores and diagnostics", evidence, "assess"),
+    ("Area of applicability", evidence, "extra_layers"),
+    ("Report and history", Report, "draw"),
+    ("Report and history", Report, "attachments"),
+)
 
 
 def measure(store: Path) -> None:
@@ -40,15 +42,12 @@ def measure(store: Path) -> None:
         return [step(*call) for call in calls]
 
     with ExitStack() as stack:
-        for name in _HOOKS:
-            stack.enter_context(patch.object(evidence, name, timed(name, getattr(evidence, name))))
+        for label, owner, name in _HOOKS:
+            stack.enter_context(patch.object(owner, name, timed(label, getattr(owner, name))))
         update(store, in_turn)
     rest = time.process_time() - sum(seconds.values())
     print("| Part | CPU seconds | Added to the rest of the update |\n|---|---|---|")
-    for label, spent in {
-        **{_HOOKS[name]: seconds[name] for name in seconds},
-        "Together": sum(seconds.values()),
-    }.items():
+    for label, spent in (seconds | {"Together": sum(seconds.values())}).items():
         print(f"| {label} | {spent:.1f} | {100 * spent / rest:.0f} % |")
 
 

@@ -29,10 +29,9 @@ def time_baselines(location: Path) -> tuple[float, float]:
     table, _ = accepted_profiles(store, read_ledger(store.storage).accepted)
     problem = build_problem(store, table, list(store.properties))
     whole = store.manifest.grid.whole
-    mapped = store.inputs.mask(whole)
-    order = np.cumsum(mapped).reshape(mapped.shape)
+    rows, columns = np.nonzero(store.inputs.mask(whole))
     many, few = (
-        store.inputs.at_pixels(whole, mapped & (order <= count)) for count in (PUBLISHED_PIXELS, QUANTILE_FOREST_PIXELS)
+        store.inputs.at_pixels(rows[:count], columns[:count]) for count in (PUBLISHED_PIXELS, QUANTILE_FOREST_PIXELS)
     )
     pixels = store.manifest.mapped_pixels
     return time_published(problem, many, pixels, PUBLISHED_TREES), time_quantile_forest(problem, few, pixels)

@@ -5,26 +5,24 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import zarr
 from pydantic import BaseModel
-from zarr.codecs import BloscCodec
 
-from irc_core.arrays import Bools, Floats
+from irc_core.arrays import Floats
 from irc_core.errors import InputError
 from irc_core.settings import Settings
 from irc_core.soil.distribution import VALUE_COUNT
-from irc_core.soil.grid import Tile
 from irc_core.soil.mending import CENTRE_OUT_OF_BOUNDS, mend_statistics, mend_weighted
 from irc_core.soil.properties import Property
-from irc_core.store import layout, zarrs
+from irc_core.store import layout
+from irc_core.store.aligned import COVARIATES, MASK, SHARD, Aligned, prior_array
 from irc_core.store.covariates import Covariates, refuse_missing
-from irc_core.store.inputs import COVARIATES, MASK, centre_of, prior_array
-from irc_core.store.manifest import ALIGNED_ZARR, CHUNK, Manifest, PriorLayers
+from irc_core.store.inputs import centre_of
+from irc_core.store.manifest import Manifest, PriorLayers
 from irc_core.store.prior_source import PriorSource, PropertyPrior, open_prior
 from irc_core.store.storage import Storage, concurrently, open_storage
 
 # Fixed, and not the tile size, because GDAL's resampling depends slightly on the window.
-BLOCK = 2 * CHUNK
+BLOCK = 2 * SHARD
 SAMPLE_PIXELS = 4000
 MAX_SHARE_OUT_OF_BOUNDS = 0.05
 WORK_FOLDER = f"{layout.INPUTS}/aligning"
@@ -82,19 +80,7 @@ def create_arrays(storage: Storage, request: Request) -> None:
         leading[prior_array(name)] = (
             as_statistics if given.statistics else {"value_or_weight": 2, **depth, "member": VALUE_COUNT}
         )
-    objects: dict[str, Any] = {}
-    group = zarr.create_group(objects, zarr_format=3)
-    for name, sizes in leading.items():
-        group.create_array(
-            name,
-            shape=(*sizes.values(), *prior.grid.shape),
-            chunks=(*(max(size, 1) for size in sizes.values()), *(min(CHUNK, side) for side in prior.grid.shape)),
-            dtype=bool if name == MASK else "float32",
-            fill_value=False if name == MASK else np.nan,
-            compressors=BloscCodec(cname="lz4", shuffle="shuffle"),
-            dimension_names=[*sizes, "y", "x"],
-        )
-    storage.write_each_once({f"{ALIGNED_ZARR}/{name}": buffer.to_bytes() for name, buffer in objects.items()})
+    Aligned(storage, prior.grid).create(leading)
 
 
 def align_block(store: str, block_id: str) -> None:
@@ -105,32 +91,24 @@ def align_block(store: str, block_id: str) -> None:
     request = Request.model_validate_json(storage.read(REQUEST))
     prior, covariates = request.open()
     block = prior.grid.tile_named(block_id, BLOCK)
-    target = prior.grid.window(block)
+    target, aligned = prior.grid.window(block), Aligned(storage, prior.grid)
     mapped, tallies = np.zeros(target.shape, bool), {}
     for name, given in prior.properties.items():
         stack, centre, tallies[name] = _mend(given.read(target), given, request.settings.known_properties[name])
         mapped |= ~np.isnan(centre).all(axis=0)
-        _write(storage, prior_array(name), block, stack)
-    _write(storage, MASK, block, mapped)
+        aligned.write(prior_array(name), block, stack)
+    aligned.write(MASK, block, mapped)
     counts = [0] * len(covariates.names)
     if covariates.names and mapped.any():
         stack = covariates.read(target)
         stack[:, ~mapped] = np.nan
         counts = np.count_nonzero(~np.isnan(stack), axis=(1, 2)).tolist()
-        _write(storage, COVARIATES, block, stack)
+        aligned.write(COVARIATES, block, stack)
     pixels = _sample(np.argwhere(mapped), SAMPLE_PIXELS) + np.array([block.row, block.column])
     tally = BlockTally(
         mapped=int(mapped.sum()), properties=tallies, covariate_counts=counts, sample_pixels=pixels.tolist()
     )
     storage.write(f"{WORK_FOLDER}/{block_id}.json", tally.model_dump_json().encode())
-
-
-def _write(storage: Storage, array: str, block: Tile, values: Floats | Bools) -> None:
-    address = storage.address(ALIGNED_ZARR)
-    with zarrs.explained(address):
-        zarr.open_array(zarrs.zarr_store(address, read_only=False), path=array, mode="r+", zarr_format=3)[
-            (..., *block.slices)
-        ] = values
 
 
 def _mend(stack: Floats, given: PropertyPrior, soil_property: Property) -> tuple[Floats, Floats, PropertyTally]:

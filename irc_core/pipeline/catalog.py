@@ -1,6 +1,6 @@
 """The STAC documents of one version. Links are relative, and nothing tells of a profile or of a batch's file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -8,7 +8,7 @@ import pystac
 from pyproj import CRS
 
 from irc_core.pipeline.run import Run
-from irc_core.pipeline.tile_index import AssetRecord
+from irc_core.pipeline.tile_record import AssetRecord
 from irc_core.soil.grid import Tile
 from irc_core.store import layout
 from irc_core.store.stac_fields import EXTENSIONS, Attachment, Link, box_geometry, file_fields
@@ -21,12 +21,11 @@ _SHARED_EXTENSIONS = ("raster", "version", "file", "processing", "scientific", "
 
 
 class VersionCatalog:
-    def __init__(self, run: Run, attachments: list[Attachment]) -> None:
-        self.run, self.attachments = run, attachments
+    def __init__(self, run: Run) -> None:
+        self.run, self.outcomes = run, run.outcomes
         self.manifest, self.about = run.store.manifest, run.plan.settings.catalog
         self.moment = datetime.fromisoformat(run.plan.datetime)
         self.uses = {name: group.run for group in run.plan.groups.values() for name in group.properties}
-        self.outcomes = {name: outcome for group in run.plan.groups for name, outcome in run.outcome(group).items()}
         self.prior_credit = self.about.prior_attribution or self.manifest.prior.attribution
         source = self.about.citation or ". ".join(filter(None, [self.about.provider, self.about.title]))
         self.citation = f"{source.rstrip('.')}. Version {run.version} ({run.name}), {self.moment:%Y-%m-%d}."
@@ -57,7 +56,11 @@ class VersionCatalog:
         }
 
     def collection(
-        self, name: str, tile_assets: Mapping[str, AssetRecord], whole_map: Mapping[str, AssetRecord]
+        self,
+        name: str,
+        tile_assets: Mapping[str, AssetRecord],
+        whole_map: Mapping[str, AssetRecord],
+        attachments: Sequence[Attachment],
     ) -> Document:
         soil_property, prior = self.run.store.properties[name], self.manifest.properties[name]
         depths = ", ".join(layer.label for layer in prior.layers)
@@ -86,7 +89,7 @@ class VersionCatalog:
             else None,
         )
         assets = {key: self._asset(record, self._data(name)) for key, record in whole_map.items()}
-        for attached in self.attachments:
+        for attached in attachments:
             described = {
                 "href": f"../{attached.file}",
                 "type": attached.media_type,
@@ -101,16 +104,16 @@ class VersionCatalog:
             "assets": assets | {"values": self._values_asset(name)},
         }
 
-    def own_root(self) -> Document:
+    def own_root(self, attachments: Sequence[Attachment]) -> Document:
         """The version's own catalog, which never changes: the address to cite."""
         current = Link("latest-version", f"../../{layout.CATALOG}", title="The current version")
-        return self._root(".", [current, _viewer_link(f"../../index.html#version={self.run.version}")])
+        return self._root(".", attachments, [current, _viewer_link(f"../../index.html#version={self.run.version}")])
 
-    def store_root(self) -> Document:
+    def store_root(self, attachments: Sequence[Attachment]) -> Document:
         """The same catalog as it stands at the top of ``maps/``."""
-        return self._root(f"./{layout.version_folder(self.run.name)}", [_viewer_link("./index.html")])
+        return self._root(f"./{layout.version_folder(self.run.name)}", attachments, [_viewer_link("./index.html")])
 
-    def _root(self, folder: str, further: list[Link]) -> Document:
+    def _root(self, folder: str, attachments: Sequence[Attachment], further: list[Link]) -> Document:
         plan, properties = self.run.plan, self.run.store.properties
         made = f"Version {self.run.version}: " + (
             "the prior, corrected with soil profiles." if plan.batches else "the prior."
@@ -125,6 +128,7 @@ class VersionCatalog:
             "irc:license": self.about.license,
             "irc:prior": self.manifest.prior.model_dump(mode="json") | {"attribution": self.prior_credit},
             "irc:grid": vars(self.manifest.grid) | {"code": self.projection["proj:code"]},
+            "irc:bbox": list(self.manifest.grid.lonlat_bounds),
             "irc:tile_size": plan.settings.tile_size,
             "irc:tiles": plan.tiles,
             "irc:has_coarse": self.run.is_large,
@@ -148,9 +152,7 @@ class VersionCatalog:
         children = [
             Link("child", f"{folder}/{name}/collection.json", title=properties[name].title) for name in properties
         ]
-        attached = [
-            Link("describedby", f"{folder}/{each.file}", each.media_type, each.title) for each in self.attachments
-        ]
+        attached = [Link("describedby", f"{folder}/{each.file}", each.media_type, each.title) for each in attachments]
         return _document(catalog, [Link("root", f"./{layout.CATALOG}"), *children, *attached, *further])
 
     def _provenance(self, name: str) -> dict[str, Any]:

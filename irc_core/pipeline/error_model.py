@@ -6,14 +6,15 @@ import numpy as np
 
 from irc_core.correction.model import HeldOut, Problem
 from irc_core.errors import NotFoundError
-from irc_core.pipeline.run import Run, pack, unpack
+from irc_core.pipeline.run import Run
 from irc_core.products.error_fit import GroupErrors, fit_error_model, group_errors
 from irc_core.products.error_model import ERROR_MODEL_FILE, Column
 from irc_core.products.margins import knots_of, scores_of
+from irc_core.store.packing import SUFFIX, pack, unpack
 from irc_core.store.stac_fields import Attachment
 from irc_core.store.storage import to_json
 
-ERRORS = "errors.npz"
+ERRORS = f"errors{SUFFIX}"
 
 
 def record_errors(run: Run, group: str, problem: Problem, held_out: Mapping[str, HeldOut]) -> None:
@@ -52,12 +53,9 @@ def _recorded(run: Run, group: str) -> GroupErrors | None:
 
 
 def _without_interval(run: Run) -> list[Column]:
-    priors, columns = run.store.manifest.properties, []
-    for group, planned in run.plan.groups.items():
-        if all(all(priors[name].has_interval) for name in planned.properties):
-            continue
-        for name, outcome in run.outcome(group).items():
-            for layer, has_interval in zip(priors[name].layers, priors[name].has_interval, strict=True):
-                if not has_interval and (not outcome["profiles"] or layer.label in outcome["kept_prior"]):
-                    columns.append((name, layer))
-    return columns
+    return [
+        (name, layer)
+        for name, prior in run.store.manifest.properties.items()
+        for layer, has_interval in zip(prior.layers, prior.has_interval, strict=True)
+        if not has_interval and (not run.outcomes[name]["profiles"] or layer.label in run.outcomes[name]["kept_prior"])
+    ]

@@ -1,7 +1,6 @@
 """The evidence that each step of an update gathers for its version."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,9 @@ import numpy as np
 from irc_core.arrays import Bools, Floats
 from irc_core.correction.model import HeldOut, Problem
 from irc_core.evaluation.applicability import Applicability
-from irc_core.pipeline.run import Run, pack, unpack
+from irc_core.pipeline.run import Run
 from irc_core.soil.sites import Sites
-from irc_core.store.stac_fields import Attachment
-from irc_core.store.storage import to_json
+from irc_core.store.packing import SUFFIX, pack
 
 APPLICABILITY = "applicability"
 REPORT_JSON, REPORT_HTML = "report.json", "report.html"
@@ -28,7 +26,7 @@ def assess(run: Run, group: str, problem: Problem, held_out: Mapping[str, HeldOu
     for name in held_out:
         used |= np.isfinite(problem.measurements[name].value).any(axis=1)
     arrays = vars(_fit_applicability(problem, held_out, used)) if used.any() else {}
-    run.store.storage.write_once(run.group_key(group, f"{APPLICABILITY}.npz"), pack(arrays))
+    run.store.storage.write_once(run.group_key(group, APPLICABILITY + SUFFIX), pack(arrays))
     density = profile_density(run.store.manifest.grid, problem.profiles.position[used])
     return {
         each.name: {"density": density}
@@ -40,20 +38,10 @@ def assess(run: Run, group: str, problem: Problem, held_out: Mapping[str, HeldOu
 def extra_layers(run: Run, group: str, sites: Sites) -> dict[str, tuple[str, Floats]]:
     """During a tile task: further rasters for the group's items, by asset key, as a title and a value per pixel."""
     inside = np.zeros(len(sites), np.float32)
-    if applicability := _applicability(run.store.url, run.name, group):
+    # A group that too few profiles left uncorrected has none.
+    if applicability := run.load(group, APPLICABILITY + SUFFIX, lambda kept: Applicability(**kept) if kept else None):
         inside[:] = applicability.contains(_features(sites, run.plan.groups[group].properties))
     return {APPLICABILITY: (_APPLICABILITY_TITLE, inside)}
-
-
-def attachments(run: Run, coarse: Mapping[str, Floats]) -> list[Attachment]:
-    """During publishing: files to put beside the catalog. ``coarse`` is by property, ``(4, layers, y, x)``."""
-    from irc_core.pipeline.evidence_report import build_report
-
-    report, page = build_report(run, coarse)
-    return [
-        Attachment(REPORT_HTML, page, "text/html", "Report: how good this version is, and where"),
-        Attachment(REPORT_JSON, to_json(report), "application/json", "The report's figures"),
-    ]
 
 
 def _features(sites: Sites, names: Sequence[str]) -> Floats:
@@ -70,11 +58,3 @@ def _fit_applicability(problem: Problem, held_out: Mapping[str, HeldOut], used: 
         categorical[index] = problem.categorical[index]
         importance[index] = sum(held.importance.get(name, 0) for held in held_out.values())
     return Applicability.fit(features, categorical, importance, next(iter(held_out.values())).fold[used])
-
-
-@lru_cache(maxsize=2)
-def _applicability(store: str, run_name: str, group: str) -> Applicability | None:
-    """None for a group that too few profiles left uncorrected."""
-    run = Run.open(store, run_name)
-    arrays = unpack(run.store.storage.read(run.group_key(group, f"{APPLICABILITY}.npz")))
-    return Applicability(**arrays) if arrays else None

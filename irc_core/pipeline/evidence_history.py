@@ -11,7 +11,6 @@ from irc_core.pipeline.evidence import REPORT_JSON
 from irc_core.pipeline.evidence_unseen import read_batches, unseen_profiles, values_to_score
 from irc_core.pipeline.problem import source_columns
 from irc_core.pipeline.run import Run
-from irc_core.pipeline.tile_index import gather_tiles
 from irc_core.products.points import statistics_at
 from irc_core.store import layout
 from irc_core.store.published import PublishedMap
@@ -56,8 +55,8 @@ def _observed_and_predicted(
     """By measured property: the observations, and the prior's and the parent's summaries."""
     store, place = run.store, (sites["longitude"].to_numpy(float), sites["latitude"].to_numpy(float))
     names = [name for name in store.properties if table[source_columns(table, [name])].notna().any(axis=None)]
-    prior = store.inputs.at_points(*place).prior_summary
-    previous = _published_at(run, parent, *place, names) if parent.version else prior
+    prior = store.inputs.at_points(*place, run.extract).prior_summary
+    previous = statistics_at(parent, *place, names) if parent.version else prior
     return {
         name: (
             values_to_score(table, store.properties[name], parent.layers(name), prior[name]),
@@ -66,18 +65,6 @@ def _observed_and_predicted(
         )
         for name in names
     }
-
-
-def _published_at(
-    run: Run, parent: PublishedMap, longitude: Floats, latitude: Floats, names: list[str]
-) -> dict[str, Floats]:
-    """The parent's summaries at points. A small map is whole in its tile index, which saves opening every COG."""
-    source = Run.open(run.store.url, parent.run)
-    if source.coarse_stride > 1:
-        return statistics_at(parent, longitude, latitude, names)
-    rows, columns, _ = parent.grid.locate(longitude, latitude)
-    indexes = {name: index for group in source.plan.groups for name, index in gather_tiles(source, group).items()}
-    return {name: indexes[name].coarse[..., rows, columns].T for name in names}
 
 
 def _scores(observed: Floats, prior: Floats, previous: Floats) -> Json | None:

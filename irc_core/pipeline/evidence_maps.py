@@ -1,17 +1,13 @@
-"""The small maps that a report shows: the prior, the area of applicability and the density of profiles."""
+"""The small maps that a report shows: the area of applicability and the density of profiles."""
 
 import numpy as np
 
 from irc_core.arrays import Floats, Ints
 from irc_core.evaluation.report.pictures import DENSITY_STEPS
 from irc_core.evaluation.scorecard import Json, as_json
+from irc_core.pipeline.overview import coarse_grid
 from irc_core.pipeline.run import Run
-from irc_core.pipeline.tile_index import coarse_grid, coarse_part, gather_tiles
-from irc_core.soil.grid import Grid, Tile
-from irc_core.soil.statistics import STATISTICS
-from irc_core.store import layout
-from irc_core.store.rasters import open_raster
-from irc_core.store.storage import concurrently
+from irc_core.soil.grid import Grid
 
 _MOST_CELLS, _FEWEST_PIXELS_ACROSS = 16, 8
 _REGIONS = ("north-west", "north", "north-east", "west", "centre", "east", "south-west", "south", "south-east")
@@ -50,38 +46,6 @@ def _cells(grid: Grid, cell_km: float, position: Floats) -> tuple[tuple[int, int
     shape = max(round(height / cell_km), 1), max(round(width / cell_km), 1)  # so that no edge cell is a sliver
     rows, columns = (height / 2 - position[:, 1]) // cell_km, (position[:, 0] + width / 2) // cell_km
     return shape, np.ravel_multi_index((rows.astype(int), columns.astype(int)), shape, mode="clip")
-
-
-def coarse_prior(run: Run, group: str) -> dict[str, Floats]:
-    """Version 0 of a group's properties, ``(4, layers, y, x)``, at the pixels of this run's coarse map."""
-    prior = Run.open(run.store.url, run.plan.prior_run)
-    if prior.coarse_stride == run.coarse_stride:
-        return {name: index.coarse for name, index in gather_tiles(prior, group).items()}
-    priors = run.store.manifest.properties
-    return {
-        name: np.array(
-            [
-                [coarse_asset(run, prior, group, name, layer.asset_key(statistic)) for layer in priors[name].layers]
-                for statistic in STATISTICS
-            ]
-        )
-        for name in run.plan.groups[group].properties
-    }
-
-
-def coarse_asset(run: Run, source: Run, group: str, name: str, key: str) -> Floats:
-    """One of the source's rasters at the pixels of this run's coarse map, read a tile at a time."""
-    folder = f"{layout.MAPS}/{layout.data_folder(source.plan.groups[group].run, name)}"
-    image = np.full(coarse_grid(run).shape, np.nan, np.float32)
-
-    def add(tile: Tile) -> None:
-        with open_raster(run.store.storage.address(f"{folder}/{tile.id}/{key}.tif")) as cog:
-            part = coarse_part(run, tile, cog.read(1))
-        top, left = coarse_part(run, Tile(0, 0, tile.row, tile.column), np.broadcast_to(0.0, tile[:2])).shape
-        image[top : top + part.shape[0], left : left + part.shape[1]] = part
-
-    concurrently(add, source.tiles)
-    return image
 
 
 def describe_applicability(image: Floats) -> Json:

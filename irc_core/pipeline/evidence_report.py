@@ -12,47 +12,63 @@ from irc_core.evaluation.report.pictures import Atlas, changes
 from irc_core.evaluation.report.summary import summarise
 from irc_core.evaluation.scorecard import Json, as_json
 from irc_core.pipeline import evidence_maps
-from irc_core.pipeline.evidence import APPLICABILITY
+from irc_core.pipeline.evidence import APPLICABILITY, REPORT_HTML, REPORT_JSON
+from irc_core.pipeline.overview import Overview, prior_of
 from irc_core.pipeline.run import Run
 from irc_core.soil.depths import Layer
+from irc_core.store.stac_fields import Attachment
+from irc_core.store.storage import to_json
 
 
-def build_report(run: Run, coarse: Mapping[str, Floats]) -> tuple[Json, bytes]:
-    """The figures as JSON, and the page."""
-    plan, manifest = run.plan, run.store.manifest
-    extent = evidence_maps.extent_km(manifest.grid)
-    outcomes = {name: outcome for group in plan.groups for name, outcome in run.outcome(group).items()}
-    properties = {name: _describe(run, name, outcomes[name]) for name in manifest.properties}
-    credit = plan.settings.catalog.prior_attribution or manifest.prior.attribution
-    report: Json = {
-        "title": plan.settings.catalog.title,
-        "version": run.version,
-        "run": run.name,
-        "datetime": plan.datetime,
-        "release": plan.release,
-        "method": plan.settings.correction.method,
-        "prior": ". ".join(filter(None, [manifest.prior.title, credit])),
-        "extent_km": as_json(extent),
-        "batches": len(plan.batches),
-        "notes": plan.notes,
-        "summary": {},
-        "properties": properties,
-        "history": [],
-    }
-    atlas, maps, support = Atlas(*extent), {}, []
-    if plan.parent is None:
-        maps = {name: [_prior_maps(atlas, found, coarse[name])] for name, found in properties.items()}
-    else:
-        from irc_core.pipeline.evidence_history import history  # reads tables, which `init` has no need of
+class Report:
+    """Takes its maps a group at a time, because the overviews of a large map are large too."""
 
-        skill = {name: found["skill"] for name, found in properties.items() if "skill" in found}
-        report["history"] = history(run, plan.parent, skill)
-        for group in plan.groups:
-            support.append(_add_support(run, group, atlas, properties))
-            for name, prior in evidence_maps.coarse_prior(run, group).items():
-                maps[name] = _add_maps(atlas, properties[name], prior, coarse[name])
-    report["summary"] = summarise(report)
-    return report, render(report, maps, support)
+    def __init__(self, run: Run) -> None:
+        self.run, self.extent = run, evidence_maps.extent_km(run.store.manifest.grid)
+        self.properties = {name: _describe(run, name, run.outcomes[name]) for name in run.store.properties}
+        self.atlas, self.maps, self.support = Atlas(*self.extent), dict[str, list[Figure]](), list[Figure]()
+
+    def draw(self, group: str, overview: Overview) -> None:
+        images = overview.images
+        if self.run.version > 0:
+            self.support.append(_add_support(self.run, group, self.atlas, self.properties, images[APPLICABILITY]))
+        for name in self.run.plan.groups[group].properties:
+            if self.run.version > 0:
+                self.maps[name] = _add_maps(self.atlas, self.properties[name], images[prior_of(name)], images[name])
+            else:
+                self.maps[name] = [_prior_maps(self.atlas, self.properties[name], images[name])]
+
+    def attachments(self) -> list[Attachment]:
+        """The page, and its figures as JSON."""
+        plan, prior = self.run.plan, self.run.store.manifest.prior
+        report: Json = {
+            "title": plan.settings.catalog.title,
+            "version": self.run.version,
+            "run": plan.run,
+            "datetime": plan.datetime,
+            "release": plan.release,
+            "method": plan.settings.correction.method,
+            "prior": ". ".join(
+                filter(None, [prior.title, plan.settings.catalog.prior_attribution or prior.attribution])
+            ),
+            "extent_km": as_json(self.extent),
+            "batches": len(plan.batches),
+            "notes": plan.notes,
+            "summary": {},
+            "properties": self.properties,
+            "history": [],
+        }
+        if plan.parent:
+            from irc_core.pipeline.evidence_history import history  # reads tables, which `init` has no need of
+
+            skill = {name: found["skill"] for name, found in self.properties.items() if "skill" in found}
+            report["history"] = history(self.run, plan.parent, skill)
+        report["summary"] = summarise(report)
+        page = render(report, self.maps, self.support)
+        return [
+            Attachment(REPORT_HTML, page, "text/html", "Report: how good this version is, and where"),
+            Attachment(REPORT_JSON, to_json(report), "application/json", "The report's figures"),
+        ]
 
 
 def _describe(run: Run, name: str, outcome: Json) -> Json:
@@ -92,13 +108,10 @@ def _add_maps(atlas: Atlas, found: Json, prior: Floats, posterior: Floats) -> li
     ]
 
 
-def _add_support(run: Run, group: str, atlas: Atlas, properties: Json) -> Figure:
+def _add_support(run: Run, group: str, atlas: Atlas, properties: Json, inside: Floats) -> Figure:
     """Enter the group's area of applicability in its properties' JSON, and draw it beside the profiles' density."""
     names = run.plan.groups[group].properties
-    inside, density = (
-        evidence_maps.coarse_asset(run, run, group, names[0], APPLICABILITY),
-        properties[names[0]]["density"],
-    )
+    density = properties[names[0]]["density"]
     area = evidence_maps.describe_applicability(inside)
     for name in names:
         properties[name]["applicability"] = area

@@ -4,7 +4,8 @@ from typing import Any
 
 from irc_core.pipeline import error_model, evidence
 from irc_core.pipeline.problem import build_problem, sampling_period, source_columns
-from irc_core.pipeline.run import MODEL, OUTCOME, Run, pack
+from irc_core.pipeline.run import MODEL, OUTCOME, Run
+from irc_core.store.packing import pack
 from irc_core.store.storage import to_json
 
 
@@ -25,7 +26,7 @@ def _fit_and_assess(run: Run, group: str) -> dict[str, dict[str, Any]]:
     from irc_core.correction.methods import fit_correction
 
     names, table = run.plan.groups[group].properties, run.profiles(group)
-    problem = build_problem(run.store, table, names)
+    problem = build_problem(run.store, table, names, run.extract)
     correction, held_out = fit_correction(problem, run.plan.settings.correction)
     run.store.storage.write_once(run.group_key(group, MODEL), pack(correction.to_arrays()))
     findings = evidence.assess(run, group, problem, held_out)

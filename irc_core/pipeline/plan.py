@@ -7,7 +7,7 @@ import pandas as pd
 
 from irc_core.errors import InputError
 from irc_core.pipeline.problem import accepted_profiles, group_profiles
-from irc_core.pipeline.run import PLAN, PROFILES, GroupPlan, Plan, run_key
+from irc_core.pipeline.run import PLAN, PROFILES, GroupPlan, Plan, extract_of, run_key
 from irc_core.pipeline.status import fingerprint
 from irc_core.release import RELEASE
 from irc_core.settings import Settings
@@ -33,6 +33,8 @@ def plan(store_url: str) -> str | None:
     require_conditional_writes(store.storage)
     _require_unchanged_classes(store)
     table, notes = accepted_profiles(store, ledger.accepted)
+    longitude, latitude = table[["longitude", "latitude"]].drop_duplicates().to_numpy(float).T
+    store.inputs.fill_extract(extract_of(store, run), longitude, latitude, extract_of(store, parent.run))
     groups = {}
     for group, names in property_groups(store.properties).items():
         profiles = group_profiles(store, table, names)

@@ -12,6 +12,7 @@ from irc_core.observations.harmonise import harmonise, profile_sites
 from irc_core.observations.merging import merge_batches
 from irc_core.store import layout
 from irc_core.store.batch_catalog import TABLE
+from irc_core.store.extract import Extract
 from irc_core.store.storage import concurrently
 from irc_core.store.store import Store
 
@@ -71,10 +72,10 @@ def group_profiles(store: Store, table: pd.DataFrame, names: Sequence[str]) -> p
     return table.assign(profile_id=pd.factorize(table["profile_id"])[0].astype(str)).reset_index(drop=True)
 
 
-def build_problem(store: Store, table: pd.DataFrame, names: Sequence[str]) -> Problem:
+def build_problem(store: Store, table: pd.DataFrame, names: Sequence[str], extract: Extract | None = None) -> Problem:
     """The inputs and measurements at the table's profiles, for correcting the named properties together."""
     places, manifest = profile_sites(table), store.manifest
-    sites = store.inputs.at_points(places["longitude"].to_numpy(float), places["latitude"].to_numpy(float))
+    sites = store.inputs.at_points(places["longitude"].to_numpy(float), places["latitude"].to_numpy(float), extract)
     layers = {name: prior.layers for name, prior in manifest.properties.items()}
     return Problem(
         properties=tuple(store.properties[name] for name in names),

@@ -1,52 +1,77 @@
 """Step 4: write the version's catalog, and make it current with one compare-and-swap."""
 
+from collections.abc import Mapping
+
+from irc_core.arrays import Floats
 from irc_core.parallel import on_all_cores
-from irc_core.pipeline import error_model, evidence
+from irc_core.pipeline import error_model
 from irc_core.pipeline.catalog import VersionCatalog
+from irc_core.pipeline.evidence_report import Report
+from irc_core.pipeline.overview import Overview, coarse_grid
 from irc_core.pipeline.run import Run
-from irc_core.pipeline.tile_index import AssetRecord, PropertyIndex, coarse_grid, gather_tiles
+from irc_core.pipeline.tile_record import AssetRecord, read_record
+from irc_core.soil.grid import Tile
 from irc_core.soil.statistics import STATISTICS
 from irc_core.store import layout
 from irc_core.store.mosaics import encode_vrt
 from irc_core.store.rasters import encode_cog
 from irc_core.store.stac_fields import file_fields
-from irc_core.store.storage import to_json
+from irc_core.store.storage import concurrently, to_json
 from irc_core.store.versions import Version, commit_version
 from irc_core.viewer.files import publish_viewer
+
+Assets = Mapping[str, AssetRecord]
 
 
 def publish(store: str, run_name: str) -> None:
     run = Run.open(store, run_name)
-    storage, folder = run.store.storage, f"{layout.MAPS}/{layout.version_folder(run_name)}"
-    indexes = {name: index for group in run.plan.groups for name, index in gather_tiles(run, group).items()}
-    coarse = {name: index.coarse for name, index in indexes.items()}
+    catalog, report = VersionCatalog(run), Report(run)
+    assets: dict[str, tuple[Assets, Assets]] = {}
+    for group in run.plan.groups:
+        overview = _write_items(run, catalog, group)
+        report.draw(group, overview)
+        for name, of_a_tile in read_record(run, run.tiles[0], group).assets.items():
+            assets[name] = of_a_tile, _write_whole_map(run, catalog.uses[name], name, of_a_tile, overview.images)
+        del overview  # before the next group's is gathered
     attachments = [
-        attachment._replace(content=storage.write_once(f"{folder}/{attachment.file}", attachment.content))
-        for attachment in [*evidence.attachments(run, coarse), *error_model.attachments(run)]
+        attachment._replace(content=_write(run, attachment.file, attachment.content))
+        for attachment in [*report.attachments(), *error_model.attachments(run)]
     ]
-    catalog = VersionCatalog(run, attachments)
-
-    for name, index in indexes.items():
-        items = {tile: to_json(catalog.item(name, tile, assets)) for tile, assets in index.assets.items()}
-        storage.write_each_once({f"{folder}/{name}/{tile.id}.json": item for tile, item in items.items()})
-        whole_map = _write_whole_map_assets(run, catalog.uses[name], name, index)
-        collection = catalog.collection(name, index.assets[run.tiles[0]], whole_map)
-        storage.write_once(f"{folder}/{name}/collection.json", to_json(collection))
-    storage.write_once(f"{folder}/{layout.CATALOG}", to_json(catalog.own_root()))
-    publish_viewer(storage)
-    commit_version(storage, catalog.store_root(), Version(run_name, run.plan.datetime, catalog.uses), run.plan.parent)
+    for name, (of_a_tile, whole_map) in assets.items():
+        _write(run, f"{name}/collection.json", to_json(catalog.collection(name, of_a_tile, whole_map, attachments)))
+    _write(run, layout.CATALOG, to_json(catalog.own_root(attachments)))
+    publish_viewer(run.store.storage)
+    version = Version(run_name, run.plan.datetime, catalog.uses)
+    commit_version(run.store.storage, catalog.store_root(attachments), version, run.plan.parent)
 
 
-def _write_whole_map_assets(run: Run, data_run: str, name: str, index: PropertyIndex) -> dict[str, AssetRecord]:
-    """For a map of several tiles, a VRT per raster; for a large one, also a coarse COG per layer."""
+def _write(run: Run, file: str, content: bytes) -> bytes:
+    return run.store.storage.write_once(f"{layout.MAPS}/{layout.version_folder(run.name)}/{file}", content)
+
+
+def _write_items(run: Run, catalog: VersionCatalog, group: str) -> Overview:
+    """Read each tile's record once, and keep only its share of the overview."""
+    overview = Overview(run)
+
+    def add(tile: Tile) -> None:
+        record = read_record(run, tile, group)
+        overview.add(tile, record.coarse)
+        for name, assets in record.assets.items():
+            _write(run, f"{name}/{tile.id}.json", to_json(catalog.item(name, tile, assets)))
+
+    concurrently(add, run.tiles)
+    return overview
+
+
+def _write_whole_map(run: Run, data_run: str, name: str, of_a_tile: Assets, images: Mapping[str, Floats]) -> Assets:
+    """For a map of several tiles, a VRT per raster; for a large one, also a coarse COG."""
     if len(run.tiles) == 1:
         return {}
-    rasters = {key: record for key, record in index.assets[run.tiles[0]].items() if record.file.endswith(".tif")}
-    coarse = {
-        layer.asset_key(statistic): index.coarse[at, depth]
+    rasters = {key: record for key, record in of_a_tile.items() if record.file.endswith(".tif")}
+    coarse = dict(images) | {
+        layer.asset_key(statistic): images[name][at, depth]
         for depth, layer in enumerate(run.store.manifest.properties[name].layers)
         for at, statistic in enumerate(STATISTICS)
-        if run.is_large
     }
 
     def write(record: AssetRecord, file: str, content: bytes) -> AssetRecord:
@@ -55,7 +80,7 @@ def _write_whole_map_assets(run: Run, data_run: str, name: str, index: PropertyI
 
     def write_raster(key: str) -> dict[str, AssetRecord]:
         record, written = rasters[key], {}
-        overview = f"coarse/{record.file}" if key in coarse else None
+        overview = f"coarse/{record.file}" if run.is_large else None
         if overview:
             written[f"coarse_{key}"] = write(
                 record, overview, encode_cog(coarse[key], coarse_grid(run), record.title, record.unit)

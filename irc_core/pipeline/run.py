@@ -2,18 +2,19 @@
 
 import io
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from threading import Lock
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from irc_core.settings import Settings
 from irc_core.soil.grid import Tile
 from irc_core.store import layout
+from irc_core.store.extract import Extract
+from irc_core.store.packing import SUFFIX, Arrays, unpack
 from irc_core.store.storage import open_storage
 from irc_core.store.store import Store
 from irc_core.store.weighted_zarr import WeightedZarr
@@ -23,13 +24,14 @@ if TYPE_CHECKING:
 
 PLAN = "plan.json"
 PROFILES = "profiles.parquet"
-MODEL = "model.npz"
+MODEL = f"model{SUFFIX}"
 OUTCOME = "outcome.json"  # written last, so it also says that the fit is finished
 TILES = "tiles"
 
 LARGE_MAP_TILES = 16
 
-Arrays = dict[str, NDArray[Any]]
+Loaded = TypeVar("Loaded")
+_opening = Lock()
 
 
 class GroupPlan(BaseModel):
@@ -56,27 +58,21 @@ def run_key(run: str, *parts: str) -> str:
     return "/".join([layout.RUNS, run, *parts])
 
 
-def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
-    file = io.BytesIO()
-    np.savez(file, allow_pickle=False, **arrays)
-    return file.getvalue()
-
-
-def unpack(content: bytes) -> Arrays:
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        return dict(archive)
+def extract_of(store: Store, run: str) -> Extract:
+    return Extract(store.inputs.aligned, run_key(run, "extract"))
 
 
 @dataclass(frozen=True)
 class Run:
     store: Store  # under the plan's settings, whatever settings.toml says by now
     plan: Plan
+    _loaded: dict[str, Any] = field(default_factory=dict)
+    _loading: Lock = field(default_factory=Lock)
 
     @staticmethod
-    @lru_cache(maxsize=2)
     def open(store: str, name: str) -> "Run":
-        plan = Plan.model_validate_json(open_storage(store).read(run_key(name, PLAN)))
-        return Run(Store(store, plan.settings), plan)
+        with _opening:  # so that tasks which start together share one run, and what it has loaded
+            return _open_run(store, name)
 
     @property
     def name(self) -> str:
@@ -89,6 +85,10 @@ class Run:
     @cached_property
     def tiles(self) -> list[Tile]:
         return [self.store.manifest.grid.tile_at(*corner, self.plan.settings.tile_size) for corner in self.plan.tiles]
+
+    @property
+    def extract(self) -> Extract:
+        return extract_of(self.store, self.name)
 
     @property
     def own_groups(self) -> list[str]:
@@ -109,10 +109,19 @@ class Run:
         """The key of a group's file, in whichever run computed the group."""
         return run_key(self.plan.groups[group].run, group, *parts)
 
-    def outcome(self, group: str) -> dict[str, Any]:
-        """By property: its ``profiles``, ``sampling_period``, ``kept_prior`` and ``evidence``."""
-        outcome: dict[str, Any] = self.store.storage.read_json(self.group_key(group, OUTCOME))
-        return outcome
+    def load(self, group: str, file: str, build: Callable[[Arrays], Loaded]) -> Loaded:
+        """Something that the group's fit packed, built once for all the tiles that this process corrects."""
+        key = self.group_key(group, file)
+        with self._loading:
+            if key not in self._loaded:
+                self._loaded[key] = build(unpack(self.store.storage.read(key)))
+            return cast(Loaded, self._loaded[key])
+
+    @cached_property
+    def outcomes(self) -> dict[str, Any]:
+        """By property, once fitted: its ``profiles``, ``sampling_period``, ``kept_prior`` and ``evidence``."""
+        by_group = [self.store.storage.read_json(self.group_key(group, OUTCOME)) for group in self.plan.groups]
+        return {name: outcome for outcomes in by_group for name, outcome in outcomes.items()}
 
     def profiles(self, group: str) -> "pd.DataFrame":
         import pandas as pd
@@ -127,11 +136,17 @@ class Run:
         )
 
     def unfinished_tiles(self) -> list[tuple[str, str]]:
-        """Each tile and group that is still to be corrected."""
+        """Each tile and group that is still to be corrected. A tile's groups follow each other, to share its reads."""
         finished = {group: set(self.store.storage.names(self.group_key(group, TILES))) for group in self.own_groups}
         return [
             (tile.id, group)
-            for group in self.own_groups
             for tile in self.tiles
-            if f"{tile.id}.npz" not in finished[group]
+            for group in self.own_groups
+            if f"{tile.id}{SUFFIX}" not in finished[group]
         ]
+
+
+@lru_cache(maxsize=2)
+def _open_run(store: str, name: str) -> Run:
+    plan = Plan.model_validate_json(open_storage(store).read(run_key(name, PLAN)))
+    return Run(Store(store, plan.settings), plan)

@@ -1,7 +1,6 @@
 """Step 3: replay a group's fitted corrections over one tile, and write its COGs and Zarr chunks."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 
 import numpy as np
 
@@ -9,8 +8,9 @@ from irc_core.arrays import Bools, Floats
 from irc_core.correction.model import Correction
 from irc_core.parallel import on_all_cores
 from irc_core.pipeline import evidence
-from irc_core.pipeline.run import MODEL, Run, unpack
-from irc_core.pipeline.tile_index import AssetRecord, TileRecord, coarse_part, is_finished, mark_finished
+from irc_core.pipeline.overview import coarse_part, prior_of
+from irc_core.pipeline.run import MODEL, Run
+from irc_core.pipeline.tile_record import AssetRecord, TileRecord, is_finished, mark_finished
 from irc_core.soil.distribution import Distribution
 from irc_core.soil.grid import Tile
 from irc_core.soil.properties import TEXTURE
@@ -18,6 +18,7 @@ from irc_core.soil.rounding import keep_sum, rounded
 from irc_core.soil.sites import Sites
 from irc_core.soil.statistics import STATISTIC_TITLES, STATISTICS
 from irc_core.store import layout
+from irc_core.store.packing import Arrays
 from irc_core.store.rasters import encode_cog
 from irc_core.store.stac_fields import file_fields
 from irc_core.store.thumbnails import encode_thumbnail
@@ -28,25 +29,23 @@ def correct_tile(store: str, run_name: str, tile_id: str, group: str) -> None:
     tile = run.store.manifest.grid.tile_named(tile_id, run.plan.settings.tile_size)
     if is_finished(run, tile, group):
         return
-    mapped = run.store.inputs.mask(tile)
-    sites = run.store.inputs.at_pixels(tile, mapped)
+    mapped, sites = run.store.inputs.in_tile(tile)
     names = run.plan.groups[group].properties
     if run.version == 0:
-        distributions = {name: sites.prior[name] for name in names}
+        distributions, further = {name: sites.prior[name] for name in names}, {}
         corrected: dict[str, list[int]] = {name: [] for name in names}
-        extras = {}
     else:
-        correction = _correction(store, run_name, group)
-        distributions = correction.apply(sites)
+        correction = run.load(group, MODEL, _correction)
+        distributions, further = correction.apply(sites), evidence.extra_layers(run, group, sites)
         kept = correction.kept_prior
         corrected = {
             name: [at for at in range(distributions[name].values.shape[1]) if at not in kept.get(name, {})]
             for name in names
         }
-        further = evidence.extra_layers(run, group, sites)
-        extras = {key: (title, _as_images(values, mapped)) for key, (title, values) in further.items()}
     summaries = _summaries(run, sites, distributions, corrected)
-    records, coarse = {}, {}
+    extras = {key: (title, _as_images(values, mapped)) for key, (title, values) in further.items()}
+    coarse = {key: coarse_part(run, tile, mapped, values) for key, (_, values) in further.items()}
+    assets = {}
     for name in names:
         soil_property, distribution = run.store.properties[name], distributions.pop(name)
         # A prior is given back almost exactly.
@@ -54,18 +53,19 @@ def correct_tile(store: str, run_name: str, tile_id: str, group: str) -> None:
         run.weighted_zarr(name).write_tile(
             tile, mapped, Distribution(rounded(distribution.values, soil_property, step), distribution.weights)
         )
-        images = _as_images(summaries[name].T, mapped)
-        records[name] = _write_assets(run, tile, name, images, extras)
-        coarse[name] = coarse_part(run, tile, images)
-    mark_finished(run, tile, group, TileRecord(records, coarse))
+        assets[name] = _write_assets(run, tile, name, _as_images(summaries[name].T, mapped), extras)
+        coarse[name] = coarse_part(run, tile, mapped, summaries[name].T)
+        if run.version > 0:
+            prior = coarse_part(run, tile, mapped, sites.prior_summary[name].T)
+            prior[1::2, np.logical_not(run.store.manifest.properties[name].has_interval)] = np.nan
+            coarse[prior_of(name)] = rounded(prior, soil_property, soil_property.step)
+    mark_finished(run, tile, group, TileRecord(assets, coarse))
 
 
-@lru_cache(maxsize=2)
-def _correction(store: str, run_name: str, group: str) -> Correction:
-    from irc_core.correction.methods import load_correction
+def _correction(arrays: Arrays) -> Correction:
+    from irc_core.correction.methods import load_correction  # slow to import, and `init` has no need of it
 
-    run = Run.open(store, run_name)
-    return load_correction(unpack(run.store.storage.read(run.group_key(group, MODEL))))
+    return load_correction(arrays)
 
 
 def _summaries(

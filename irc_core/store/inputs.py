@@ -2,11 +2,11 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, cached_property
-from typing import Any, TypeVar
+from functools import cache, lru_cache
+from threading import Lock
+from typing import TypeVar
 
 import numpy as np
-import zarr
 
 from irc_core.arrays import Bools, Floats, Ints
 from irc_core.errors import NotFoundError
@@ -16,20 +16,16 @@ from irc_core.soil.grid import Tile
 from irc_core.soil.properties import Property
 from irc_core.soil.sites import Sites
 from irc_core.soil.weighting import from_statistics, summarise
-from irc_core.store import layout, zarrs
-from irc_core.store.manifest import ALIGNED_ZARR, CHUNK, Manifest
+from irc_core.store import layout
+from irc_core.store.aligned import COVARIATES, MASK, Aligned, prior_array
+from irc_core.store.extract import Extract
+from irc_core.store.manifest import Manifest
 from irc_core.store.prior_notes import TRAINING_SITES_FILE
 from irc_core.store.storage import Storage
 
 Value = TypeVar("Value")
 
-MASK = "mask"
-COVARIATES = "covariates"
 _NEIGHBOURS = np.array([(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])
-
-
-def prior_array(name: str) -> str:
-    return f"prior_{name}"
 
 
 def centre_of(statistics: Mapping[str, Floats]) -> Floats:
@@ -62,11 +58,12 @@ class Inputs:
     def __init__(self, storage: Storage, manifest: Manifest, properties: Mapping[str, Property]) -> None:
         self.storage, self.manifest, self.properties = storage, manifest, properties
         self.grid = manifest.grid
-        self._address = storage.address(ALIGNED_ZARR)
+        self.aligned = Aligned(storage, self.grid)
+        self._recent_tiles, self._reading = lru_cache(maxsize=2)(self._mask_and_covariates), Lock()
 
     def mask(self, window: Tile) -> Bools:
         """Where any property is mapped."""
-        mapped: Bools = self._read(MASK, window)
+        mapped: Bools = self.aligned.read(MASK, window)
         return mapped
 
     def mapped_tiles(self, size: int) -> list[Tile]:
@@ -77,18 +74,30 @@ class Inputs:
             if mapped
         ]
 
-    def at_pixels(self, tile: Tile, mapped: Bools) -> Sites:
-        """The inputs at a tile's mapped pixels, row by row."""
-        rows, columns = np.nonzero(mapped)
-        return self._sites(rows + tile.row, columns + tile.column)
+    def in_tile(self, tile: Tile) -> tuple[Bools, Sites]:
+        """Where a tile is mapped, and the inputs there, row by row. Its groups share one reading of the covariates."""
+        with self._reading:
+            mapped, covariates = self._recent_tiles(tile)
+        return mapped, self._sites(self.aligned, *_pixels(tile, mapped), covariates)
 
-    def at_points(self, longitude: Floats, latitude: Floats) -> Sites:
+    def at_pixels(self, rows: Ints, columns: Ints, source: Aligned | Extract | None = None) -> Sites:
+        source = source or self.aligned
+        return self._sites(source, rows, columns, self._covariates(source, rows, columns))
+
+    def at_points(self, longitude: Floats, latitude: Floats, extract: Extract | None = None) -> Sites:
         """The inputs at points on the map. Each stands at its pixel's centre, which is where the map predicts."""
-        rows, columns, _ = self._nearest_mapped_pixel(longitude, latitude)
-        return self._sites(rows, columns)
+        rows, columns, _ = self._nearest_mapped_pixel(extract or self.aligned, longitude, latitude)
+        return self.at_pixels(rows, columns, extract)
 
     def on_map(self, longitude: Floats, latitude: Floats) -> Bools:
-        return self._nearest_mapped_pixel(longitude, latitude)[2]
+        return self._nearest_mapped_pixel(self.aligned, longitude, latitude)[2]
+
+    def fill_extract(self, extract: Extract, longitude: Floats, latitude: Floats, earlier: Extract) -> None:
+        """Keep all that ``at_points`` reads for these points, taking what it can from an earlier extract."""
+        extract.keep(MASK, *self.grid.locate(longitude, latitude)[:2], earlier)
+        rows, columns, _ = self._nearest_mapped_pixel(extract, longitude, latitude)
+        for array in [*map(prior_array, self.properties), *([COVARIATES] if self.manifest.covariate_names else [])]:
+            extract.keep(array, rows, columns, earlier)
 
     def sample_positions(self) -> Floats:
         rows, columns = np.array(self.manifest.sample_pixels).T
@@ -102,19 +111,32 @@ class Inputs:
             return np.empty((0, 2))
         return np.loadtxt(io.BytesIO(table), delimiter=",", skiprows=1, ndmin=2)
 
-    def _nearest_mapped_pixel(self, longitude: Floats, latitude: Floats) -> tuple[Ints, Ints, Bools]:
+    def _nearest_mapped_pixel(
+        self, source: Aligned | Extract, longitude: Floats, latitude: Floats
+    ) -> tuple[Ints, Ints, Bools]:
         """A small position error can put a profile in a river, so a mapped neighbour may stand in for its pixel."""
         own_rows, own_columns, inside = self.grid.locate(longitude, latitude)
         rows, columns, found = own_rows.copy(), own_columns.copy(), np.zeros(len(inside), bool)
         for down, right in _NEIGHBOURS:
-            pending = np.flatnonzero(inside & ~found)
+            if not len(pending := np.flatnonzero(inside & ~found)):
+                break
             rows[pending] = np.clip(own_rows[pending] + down, 0, self.grid.height - 1)
             columns[pending] = np.clip(own_columns[pending] + right, 0, self.grid.width - 1)
-            found[pending] = self._gather(MASK, rows[pending], columns[pending])
+            found[pending] = source.gather(MASK, rows[pending], columns[pending])
         return rows, columns, found
 
-    def _sites(self, rows: Ints, columns: Ints) -> Sites:
-        given = _OnDemand(self.manifest.properties, lambda name: self._gather(prior_array(name), rows, columns))
+    def _mask_and_covariates(self, tile: Tile) -> tuple[Bools, Floats]:
+        mapped = self.mask(tile)
+        return mapped, self._covariates(self.aligned, *_pixels(tile, mapped))
+
+    def _covariates(self, source: Aligned | Extract, rows: Ints, columns: Ints) -> Floats:
+        if not self.manifest.covariate_names:
+            return np.empty((len(rows), 0), np.float32)
+        covariates: Floats = source.gather(COVARIATES, rows, columns)
+        return covariates
+
+    def _sites(self, source: Aligned | Extract, rows: Ints, columns: Ints, covariates: Floats) -> Sites:
+        given = _OnDemand(self.manifest.properties, lambda name: source.gather(prior_array(name), rows, columns))
 
         def distribution(name: str) -> Distribution:
             if self.manifest.properties[name].is_weighted:
@@ -127,9 +149,6 @@ class Inputs:
             return summarise(self._statistics(name, given[name]), self.properties[name])
 
         position = self.grid.kilometres(*self.grid.coordinates(rows, columns))
-        covariates = np.empty((len(rows), 0), np.float32)
-        if self.manifest.covariate_names:
-            covariates = self._gather(COVARIATES, rows, columns)
         return Sites(position, covariates, _OnDemand(given, summary), _OnDemand(given, distribution))
 
     def _statistics(self, name: str, given: Floats) -> dict[str, Floats]:
@@ -143,31 +162,7 @@ class Inputs:
             statistics[statistic] = np.where(np.isnan(statistics[statistic]), filled, statistics[statistic])
         return statistics
 
-    def _gather(self, array: str, rows: Ints, columns: Ints) -> Any:
-        """An array's values at pixels, as ``(pixels, ...)``, reading each chunk that holds one of them once."""
-        stored = self._arrays[array]
-        values = np.empty((len(rows), *stored.shape[:-2]), stored.dtype)
-        chunks = (rows // CHUNK) * self.grid.width + columns // CHUNK
-        order = np.argsort(chunks, kind="stable")
 
-        def gather_chunk(pixels: Ints) -> None:
-            chunk = self.grid.tile_at(int(rows[pixels[0]]), int(columns[pixels[0]]), CHUNK)
-            block = np.moveaxis(self._read(array, chunk), (-2, -1), (0, 1))
-            values[pixels] = block[rows[pixels] - chunk.row, columns[pixels] - chunk.column]
-
-        on_all_cores(gather_chunk, np.split(order, np.flatnonzero(np.diff(chunks[order])) + 1) if len(rows) else [])
-        return values
-
-    def _read(self, array: str, window: Tile) -> Any:
-        with zarrs.explained(self._address):
-            return self._arrays[array][(..., *window.slices)]
-
-    @cached_property
-    def _arrays(self) -> Mapping[str, Any]:
-        store = zarrs.zarr_store(self._address)
-
-        def open_array(name: str) -> Any:
-            with zarrs.explained(self._address):
-                return zarr.open_array(store, path=name, mode="r", zarr_format=3)
-
-        return _OnDemand([MASK, COVARIATES, *map(prior_array, self.manifest.properties)], open_array)
+def _pixels(tile: Tile, mapped: Bools) -> tuple[Ints, Ints]:
+    rows, columns = np.nonzero(mapped)
+    return rows + tile.row, columns + tile.column

@@ -8,8 +8,6 @@ from irc_core.store import layout
 from irc_core.store.prior_notes import PriorNotes
 
 MANIFEST = f"{layout.INPUTS}/manifest.json"
-ALIGNED_ZARR = f"{layout.INPUTS}/aligned.zarr"
-CHUNK = 256
 
 
 class PriorLayers(BaseModel):

@@ -19,7 +19,7 @@ from irc_core.soil.properties import Property
 from irc_core.store.storage import Storage
 
 DIMENSIONS = ("depth", "member", "y", "x")
-_CODEC = Blosc("lz4", clevel=5, shuffle=Blosc.SHUFFLE)
+_CODEC = Blosc("zstd", clevel=1, shuffle=Blosc.SHUFFLE, blocksize=2**20)
 
 
 @dataclass(frozen=True)

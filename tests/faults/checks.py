@@ -6,6 +6,7 @@ import posixpath
 
 from irc_core.store import layout
 from irc_core.store.ledger import read_ledger
+from irc_core.store.packing import SUFFIX
 from irc_core.store.storage import open_storage
 from irc_core.store.versions import ROOT, listed_versions
 
@@ -67,9 +68,9 @@ def accepted_batches(url):
 def finished_tiles(url, version):
     """By tile and group, the stamp of the marker that the version's run has left."""
     entries = open_storage(url).entries(layout.RUNS)
-    parts = [(entry.key.split("/"), entry) for entry in entries if entry.key.endswith(".npz")]
+    parts = [(entry.key.split("/"), entry) for entry in entries if entry.key.endswith(SUFFIX)]
     return {
-        (key[4].removesuffix(".npz"), key[2]): (entry.stamp, entry.modified)
+        (key[4].removesuffix(SUFFIX), key[2]): (entry.stamp, entry.modified)
         for key, entry in parts
         if layout.version_of(key[1]) == version and key[3] == "tiles"
     }

@@ -31,7 +31,7 @@ def read(path):
 
 def covariates_of(store):
     inputs = Store(store.url).inputs
-    return inputs.at_pixels(inputs.grid.whole, inputs.mask(inputs.grid.whole)).covariates
+    return inputs.in_tile(inputs.grid.whole)[1].covariates
 
 
 def test_version_0_is_the_prior_as_given(small, prior_store):

@@ -10,11 +10,10 @@ import rasterio
 
 from benchmarks.viewer import chromium
 from irc_core import init_store, open_store
-from irc_core.pipeline import evidence
-from irc_core.pipeline.evidence_history import history
-from irc_core.pipeline.evidence_maps import coarse_asset, coarse_prior
+from irc_core.pipeline.evidence_report import Report
+from irc_core.pipeline.overview import Overview, prior_of
 from irc_core.pipeline.run import Run
-from irc_core.pipeline.tile_index import gather_tiles
+from irc_core.pipeline.tile_record import read_record
 from irc_core.store.published import PublishedMap
 from tests.support.servers import require_program
 from tests.support.stores import LAYERS
@@ -104,26 +103,29 @@ def test_the_report_has_every_score_and_diagnostic(updated_store):
     )
 
 
+def overview_of(run, group):
+    overview = Overview(run)
+    for tile in run.tiles:
+        overview.add(tile, read_record(run, tile, group).coarse)
+    return overview
+
+
 def test_the_report_is_the_same_each_time(updated_store):
     run = Run.open(str(updated_store), PublishedMap.open(updated_store).run)
-    coarse = {name: index.coarse for group in run.plan.groups for name, index in gather_tiles(run, group).items()}
-    for attachment in evidence.attachments(run, coarse):
+    report = Report(run)
+    for group in run.plan.groups:
+        report.draw(group, overview_of(run, group))
+    for attachment in report.attachments():
         assert attachment.content == page_of(updated_store).with_name(attachment.file).read_bytes()
 
 
-def test_small_maps_are_the_same_from_cogs_as_from_the_index(updated_store, monkeypatch):
-    monkeypatch.setattr(Run, "coarse_stride", property(lambda run: 5 if run.version else 1))
-    run = Run.open(str(updated_store), PublishedMap.open(updated_store).run)
-    prior = PublishedMap.open(updated_store, 0).read("ph", "p95_15_40cm")
-    np.testing.assert_array_equal(coarse_prior(run, "ph")["ph"][3, 1], prior[2::5, 2::5])
-    inside = PublishedMap.open(updated_store).read("ph", "applicability")
-    np.testing.assert_array_equal(coarse_asset(run, run, "ph", "ph", "applicability"), inside[2::5, 2::5])
-
-
-def test_a_large_map_gets_the_same_history_from_its_cogs(updated_store, monkeypatch):
-    monkeypatch.setattr(Run, "coarse_stride", 2)
-    run, recorded = Run.open(str(updated_store), PublishedMap.open(updated_store).run), report_of(updated_store)
-    assert history(run, run.plan.parent, recorded["history"][-1]["held_out"]) == recorded["history"]
+def test_the_small_maps_are_those_of_the_cogs(updated_store):
+    published = PublishedMap.open(updated_store)
+    run = Run.open(str(updated_store), published.run)
+    images, prior = overview_of(run, "ph").images, PublishedMap.open(updated_store, 0).read("ph", "p95_15_40cm")
+    np.testing.assert_array_equal(images["ph"][3, 1], published.read("ph", "p95_15_40cm"))
+    np.testing.assert_array_equal(images["applicability"], published.read("ph", "applicability"))
+    np.testing.assert_allclose(images[prior_of("ph")][3, 1], prior, atol=run.store.properties["ph"].step / 2)
 
 
 def test_only_pits_that_the_version_had_not_seen_test_it(campaign):

@@ -71,7 +71,7 @@ def test_the_published_model_says_where_it_comes_from_and_holds_no_position(full
     # The simulation makes soils with more organic matter lighter.
     som, bd = (current.columns.index((name, full.layers[0])) for name in ("som", "bd"))
     assert current.correlation[som][bd] < -0.2
-    assert not list(Path(full.url, "maps").rglob("*.npz"))
+    assert not list(Path(full.url, "maps").rglob("*.npz*"))
     assert len(json.dumps(current.model_dump(exclude={"correlation"}))) < 2000
 
 

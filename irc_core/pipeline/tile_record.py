@@ -1,0 +1,45 @@
+"""What a finished tile leaves for publishing: the list of its assets, and its share of the overview."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from irc_core.arrays import Floats
+from irc_core.pipeline.run import TILES, Run
+from irc_core.soil.grid import Tile
+from irc_core.store.packing import SUFFIX, pack, unpack
+from irc_core.store.storage import to_json
+
+_ASSETS = "_assets"
+
+
+class AssetRecord(NamedTuple):
+    file: str
+    title: str
+    unit: str
+    file_fields: dict[str, Any]
+
+
+class TileRecord(NamedTuple):
+    assets: dict[str, dict[str, AssetRecord]]  # by property and asset key
+    coarse: dict[str, Floats]  # by key of the overview
+
+
+def is_finished(run: Run, tile: Tile, group: str) -> bool:
+    return run.store.storage.exists(_key(run, tile, group))
+
+
+def mark_finished(run: Run, tile: Tile, group: str, record: TileRecord) -> None:
+    assets = np.frombuffer(to_json(record.assets), np.uint8)
+    run.store.storage.write_once(_key(run, tile, group), pack({**record.coarse, _ASSETS: assets}))
+
+
+def read_record(run: Run, tile: Tile, group: str) -> TileRecord:
+    arrays = unpack(run.store.storage.read(_key(run, tile, group)))
+    listed = json.loads(arrays.pop(_ASSETS).tobytes())
+    return TileRecord({name: {key: AssetRecord(*each[key]) for key in each} for name, each in listed.items()}, arrays)
+
+
+def _key(run: Run, tile: Tile, group: str) -> str:
+    return run.group_key(group, TILES, f"{tile.id}{SUFFIX}")
