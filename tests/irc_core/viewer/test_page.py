@@ -83,7 +83,7 @@ def test_a_swipe_shows_each_version_on_its_side(visit, updated_store):
     assert_painted(visitor.colours(ROWS, COLUMNS, VIEW), current, visitor.scale())
 
 
-def test_a_difference_is_blue_for_a_rise_and_orange_for_a_fall(visit, updated_store, pixel):
+def test_a_difference_is_orange_for_a_rise_and_blue_for_a_fall(visit, updated_store, pixel):
     visitor = visit(updated_store, view=VIEW, property="clay", compare="difference", pixel=pixel, **{"with": 1})
     change = raster(updated_store, 2, "clay", "mean_0_15cm") - raster(updated_store, 1, "clay", "mean_0_15cm")
     low, high = visitor.scale()
@@ -91,7 +91,7 @@ def test_a_difference_is_blue_for_a_rise_and_orange_for_a_fall(visit, updated_st
     clear = np.abs(change) > high / 20
     assert low == -high
     assert set(np.sign(change[clear])) == {-1, 1}
-    assert np.array_equal(np.sign(blue - red)[clear], np.sign(change[clear]))
+    assert np.array_equal(np.sign(red - blue)[clear], np.sign(change[clear]))
     assert visitor.text("#legend-detail").endswith("version 2 minus version 1")
     shown = visitor.text("#profile-summary strong").replace("−", "-").removesuffix(" %")
     assert float(shown) == pytest.approx(change[pixel], abs=0.051)

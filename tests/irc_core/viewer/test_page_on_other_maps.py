@@ -25,6 +25,12 @@ def store_of(folder, grid, rasters, location=None, **settings):
     return init_store(location or folder / "store", folder / "prior", **settings)
 
 
+def retile(store, size):
+    settings = Path(store.url, "settings.toml")
+    settings.write_text(re.sub(r"tile_size = \d+", f"tile_size = {size}", settings.read_text()))
+    assert store.update() == 1
+
+
 def noise(shape, low, high):
     return np.random.default_rng(0).uniform(low, high, shape)
 
@@ -35,9 +41,7 @@ def retiled(tmp_path_factory):
     ph = noise(LONG.shape, 4, 9)
     ph[:, 640:896] = np.nan
     store = store_of(tmp_path_factory.mktemp("retiled"), LONG, {"ph_0-30cm_mean": ph}, tile_size=64)
-    settings = Path(store.url, "settings.toml")
-    settings.write_text(re.sub(r"tile_size = \d+", "tile_size = 1024", settings.read_text()))
-    assert store.update() == 1
+    retile(store, 1024)
     return Path(store.url)
 
 
@@ -54,6 +58,14 @@ def test_a_large_map_is_drawn_coarse_from_afar_and_from_its_tiles_close_up(visit
     close = visit(retiled, version=0, range=(4, 9), view=view)
     assert_painted(close.colours(rows, columns, view), ph[rows, columns], (4, 9))
     assert close.page.is_hidden("#notice")  # no absent tile was asked for
+
+
+def test_the_applicability_of_a_large_map_shows_from_afar(visit, tmp_path):
+    store = store_of(tmp_path, LONG, {"ph_0-30cm_mean": noise(LONG.shape, 4, 9)}, tile_size=128)
+    retile(store, 112)  # a version 1 without profiles, so all of it is outside
+    visitor = visit(Path(store.url), statistic="applicability", view=(1000, -20, 4))
+    assert {url.split("/")[-2] for url in visitor.requests if url.endswith(".tif")} == {"coarse"}
+    assert {tuple(colour) for colour in visitor.screen().reshape(-1, 3)} == {GROUND, (0x8F, 0x3A, 0x06)}
 
 
 def test_overviews_are_drawn_where_they_lie(visit, retiled):

@@ -67,7 +67,7 @@ function skill({ property: { skill, definition } }) {
 function downloads({ version, name, picture, item }, pixel) {
   const folder = version.dataFolder(name);
   const isWhole = version.corners.length === 1;
-  const layerFiles = ({ key, hasCoarse }) => {
+  const layerFiles = ({ key }) => {
     const file = (address, text, part) =>
       link(address, text, { download: `${name}_${key}_v${version.number}${part}.tif` });
     const tile = (corner, text) => {
@@ -76,7 +76,7 @@ function downloads({ version, name, picture, item }, pixel) {
     };
     const links = version.hasCoarse
       ? [
-          hasCoarse && file(version.coarseAddress(name, key), "the whole map, coarse", "_coarse"),
+          file(version.coarseAddress(name, key), "the whole map, coarse", "_coarse"),
           (pixel && tile(pixel, "the tile at the chosen place")) || "choose a place on the map for its tile",
         ]
       : version.corners.map((corner, at) => tile(corner, isWhole ? "the whole map" : `tile\u00a0${at + 1}`));

@@ -49,16 +49,11 @@ export class Catalog {
   constructor(root) {
     this.title = root.title;
     this.grid = root["irc:grid"];
+    this.bbox = root["irc:bbox"];
     this.current = new Version(root, MAPS);
     this.listed = root.links
       .filter((link) => VERSION_RELATIONS.includes(link.rel))
       .map((link) => ({ number: link["irc:version"], run: link["irc:run"], date: link["irc:datetime"].slice(0, 10) }));
-  }
-
-  /** An item, whose bounds in degrees and in the CRS show where the map lies. */
-  anyItem() {
-    const [name] = this.current.properties.keys();
-    return this.current.item(name);
   }
 
   async version(number) {

@@ -8,7 +8,7 @@ export class Frame {
   #grid;
   #converter = null;
 
-  constructor(grid, item) {
+  constructor(grid, bbox) {
     const [xStep, , xOrigin, , yStep, yOrigin] = grid.transform;
     const [xEnd, yEnd] = [xOrigin + xStep * grid.width, yOrigin + yStep * grid.height];
     const isInDegrees = grid.crs.includes("CS[ellipsoidal") && !grid.crs.includes("PROJCRS[");
@@ -19,7 +19,7 @@ export class Frame {
     this.unit = [Math.abs(xStep) / this.aspect, Math.abs(yStep)];
     this.extent = [0, -grid.height, grid.width * this.aspect, 0];
     this.projection = new Projection({ code: "soil-map", units: "m" });
-    this.#placeOnEarth(item);
+    this.#placeOnEarth(bbox);
   }
 
   /** False for the rare CRS that Proj4js cannot follow: the map then shows without degrees, scale bar or basemap. */
@@ -60,9 +60,8 @@ export class Frame {
 
   fromLonLat = (place) => this.fromCrs(this.#converter.fromDegrees(place.slice(0, 2)));
 
-  #placeOnEarth({ bbox, properties }) {
-    const [west, south, east, north] = properties["proj:bbox"];
-    const points = [0, 0.5, 1].map((share) => [west + share * (east - west), north + share * (south - north)]);
+  #placeOnEarth(bbox) {
+    const points = [0, 0.5, 1].map((share) => this.toCrs([share * this.extent[2], share * this.extent[1]]));
     this.#converter = converterFor(this.#grid.crs, points, bbox);
     if (!this.#converter) return;
     addProjection(this.projection);

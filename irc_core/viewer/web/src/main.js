@@ -100,7 +100,7 @@ function tell(messages, canRetry) {
 
 byId("dismiss").onclick = () => tell([], false);
 Catalog.open()
-  .then(async (catalog) => new Viewer(catalog, new Frame(catalog.grid, await catalog.anyItem())).follow())
+  .then((catalog) => new Viewer(catalog, new Frame(catalog.grid, catalog.bbox)).follow())
   .catch((error) => {
     tell([error.message], false);
     byId("stage").setAttribute("aria-busy", false);

@@ -78,7 +78,6 @@ export class SoilMap {
     this.basemap.setVisible(hasBasemap);
     byId("stage").classList.toggle("has-basemap", hasBasemap);
     this.marker.setPosition(state.pixel ? this.#frame.centreOf(state.pixel) : undefined);
-    this.#hintAtZoom();
     this.map.render();
   }
 
@@ -98,7 +97,6 @@ export class SoilMap {
     this.map.on("moveend", () => {
       const view = this.#describeView();
       remember({ view: String(view) === this.#wholeView ? null : view });
-      this.#hintAtZoom();
     });
     this.map.on("change:size", () => String(this.#describeView()) === this.#wholeView && this.lookAt(null));
     this.map.on("loadstart", () => busy(true));
@@ -137,10 +135,6 @@ export class SoilMap {
       -(drawn(-coordinate[1]) + 0.5),
     ]);
     return (await (isBeside ? beside : picture).read([row], [column], stride))[0];
-  }
-
-  #hintAtZoom() {
-    byId("zoom-hint").hidden = this.#scene?.picture.showsAt(this.main.strideAt(this.view.getResolution())) ?? true;
   }
 
   #describeView() {

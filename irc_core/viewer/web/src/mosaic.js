@@ -1,4 +1,4 @@
-// Read a version's raster across its tiles. A raster is `{version, name, key, hasCoarse}`.
+// Read a version's raster across its tiles. A raster is `{version, name, key}`.
 
 import { Cog, divide } from "./cog.js";
 
@@ -6,7 +6,7 @@ export const WINDOW = 256; // samples along the side of one read
 const MOST_TILES_ACROSS = 2; // in one read, where a coarse raster could stand in
 
 /** Whether reading a large map at this stride would open too many of its tiles. */
-export const isTooWide = (version, stride) =>
+const isTooWide = (version, stride) =>
   version.hasCoarse && stride > 1 && WINDOW * stride > MOST_TILES_ACROSS * version.tileSize;
 
 /**
@@ -25,12 +25,12 @@ export async function readTogether(rasters, rows, columns, stride) {
     await Promise.all(
       rasters.map((each, at) => copyTiles(each, down, across, shareOverviews ? stride : 1, results[at])),
     );
-  } else if (wide.hasCoarse) {
+  } else {
     const step = Math.round(Math.abs((await openCoarse(wide)).pixelWidth / grid.transform[0]));
     const [y, x] = [coarsened(down, grid.height, step), coarsened(across, grid.width, step)];
-    const shareOverviews = rasters.every((each) => each.hasCoarse);
+    const shareOverviews = rasters.every((each) => each.version.hasCoarse);
     const copy = async (raster, at) =>
-      raster.hasCoarse
+      raster.version.hasCoarse
         ? (await openCoarse(raster)).copy(y.coarse, x.coarse, shareOverviews ? stride / step : 1, results[at])
         : copyTiles(raster, y.picked, x.picked, 1, results[at]);
     await Promise.all(rasters.map(copy));

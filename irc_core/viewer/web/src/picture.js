@@ -1,7 +1,7 @@
 // What one layer of the map shows: a sum of rasters, each added or subtracted.
 
 import { assetKey } from "./catalog.js";
-import { WINDOW, isTooWide, readTogether } from "./mosaic.js";
+import { WINDOW, readTogether } from "./mosaic.js";
 
 export const APPLICABILITY = "applicability";
 
@@ -16,12 +16,11 @@ export const STATISTICS = new Map([
 export class Picture {
   static ofStatistic(version, name, statistic, layer) {
     const terms = Object.entries(STATISTICS.get(statistic).signs);
-    const { hasCoarse } = version;
-    return new Picture(terms.map(([part, sign]) => ({ version, name, key: assetKey(part, layer), hasCoarse, sign })));
+    return new Picture(terms.map(([part, sign]) => ({ version, name, key: assetKey(part, layer), sign })));
   }
 
   static ofApplicability(version, name) {
-    return new Picture([{ version, name, key: APPLICABILITY, hasCoarse: false, sign: 1 }]);
+    return new Picture([{ version, name, key: APPLICABILITY, sign: 1 }]);
   }
 
   constructor(rasters) {
@@ -31,10 +30,6 @@ export class Picture {
 
   minus(other) {
     return new Picture([...this.rasters, ...other.rasters.map((raster) => ({ ...raster, sign: -raster.sign }))]);
-  }
-
-  showsAt(stride) {
-    return this.rasters.every(({ version, hasCoarse }) => hasCoarse || !isTooWide(version, stride));
   }
 
   async read(rows, columns, stride) {

@@ -1,4 +1,4 @@
-// Colour scales. Each is ordered by lightness or runs from orange to blue, so it reads under colour blindness.
+// Colour scales. Each is ordered by lightness or runs from blue to orange, so it reads under colour blindness.
 
 export const RAMPS = {
   // Viridis, as in the catalog's thumbnails, and magma from light to dark. Both are in the public domain.
@@ -6,7 +6,7 @@ export const RAMPS = {
     "440154 48186a 472d7b 424086 3b528b 33638d 2c728e 26828e 21918c 1fa088 28ae80 3fbc73 5ec962 84d44b addc30 d8e219 fde725",
   spread: "fde7a9 feb67c fb8560 ea5661 c43c75 992d80 6e1e81 451077 1a1042",
   trust: "8f3a06 a8d3cf",
-  change: "7a3306 bd6414 e8a04f f8d9a8 fafafa c3dcec 76aed4 3173b0 123a70",
+  change: "123a70 3173b0 76aed4 c3dcec fafafa f8d9a8 e8a04f bd6414 7a3306", // blue is a fall, as in the report
 };
 const LEVELS = 255; // odd, so that no change has a colour of its own
 const TAIL = 0.01;
