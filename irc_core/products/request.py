@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irc_core.errors import InputError
+from irc_core.evaluation.report.wording import listed
 from irc_core.products import targets
 from irc_core.products.layering import Layering, common_layers, parse_layers
 from irc_core.products.presets import Preset, preset_named
@@ -109,7 +110,7 @@ class Request:
         group = self.preset.variables if self.preset and variable in self.preset.variables else None
         needs = dict.fromkeys(need for each in group or [variable] for need in each.needs)
         if lacking := [need for need in needs if not sources_of(need, mapped)]:
-            names = " and ".join({"som": "som (or soc)", "soc": "soc (or som)"}.get(name, name) for name in lacking)
+            names = listed([{"som": "som (or soc)", "soc": "soc (or som)"}.get(name, name) for name in lacking])
             what = f"The preset {self.options.preset}" if group else variable.name
             raise InputError(
                 f"{what} needs {names}, which the map lacks. It has {', '.join(self.published.properties)}."

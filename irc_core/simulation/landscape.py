@@ -115,7 +115,7 @@ class Landscape:
         factors = {name: values[rows, columns][:, None] for name, values in self.factors.items()}
         for name in HIDDEN_FACTORS:  # a pit differs from its pixel, and a horizon from its pit
             factors[name] = factors[name] + random.normal(0, 0.45, (count, 1)) + random.normal(0, 0.25, tops.shape)
-        soils = soils_between(factors, tops, bottoms)
+        soils = soils_between(factors, tops.astype(float), bottoms.astype(float))
         measured = {
             name: np.maximum(values + random.normal(0, _LABORATORY_SD[name], tops.shape), 0.01).round(2)
             for name, values in soils.items()

@@ -97,7 +97,7 @@ class PublishedMap:
         """Found by their corners, so that the time follows the window and not the map."""
         size = self.tile_size
         corners = product(*(range(span.start - span.start % size, span.stop, size) for span in window.slices))
-        return [self.grid.tile_at(*corner, size) for corner in corners if corner in self._corners]
+        return [self.grid.tile_at(row, column, size) for row, column in corners if (row, column) in self._corners]
 
     @cached_property
     def properties(self) -> dict[str, Property]:
