@@ -82,6 +82,12 @@ def test_gdal_and_sample_agree(maps, soil_map, clay):
         assert float(row[header.index("clay_mean_0_5cm")]) == pytest.approx(float(printed))
 
 
+def test_the_applicability_mask_is_applied(updated_store):
+    (code,) = snippets("evidence.md", "python", str(updated_store / "maps"))
+    exec(code.replace("0_5cm", "0_15cm"), made := {})
+    assert 0 < made["trusted"].count() == (made["inside"] == 1).sum()
+
+
 def test_the_exports_run(maps):
     (commands,), (code,) = (snippets("export.md", language, maps) for language in ("sh", "python"))
     # This map ends at 15 cm.
