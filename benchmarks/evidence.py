@@ -13,13 +13,13 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.jobs import REFERENCE, Job, prepare_store
-from irc_core.pipeline import evidence
-from irc_core.pipeline.evidence_report import Report
+from irc_core.pipeline.evidence import gathering
+from irc_core.pipeline.evidence.report import Report
 from irc_core.pipeline.update import update
 
 _HOOKS = (
-    ("Scores and diagnostics", evidence, "assess"),
-    ("Area of applicability", evidence, "extra_layers"),
+    ("Scores and diagnostics", gathering, "assess"),
+    ("Area of applicability", gathering, "extra_layers"),
     ("Report and history", Report, "draw"),
     ("Report and history", Report, "attachments"),
 )

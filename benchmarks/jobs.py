@@ -14,6 +14,7 @@ from tempfile import TemporaryFile
 from irc_core.simulation.landscape import Landscape
 
 LAND_SHARE = 0.45  # about California's share of its bounding box
+LATER_PROFILES = 50
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Job:
     seed: int = 0
 
     def write(self, folder: Path) -> None:
-        """The prior, the covariates and one batch: six properties at six depths, on 1 km pixels."""
+        """Six properties at six depths, on 1 km pixels: the prior, the covariates, a batch and a small later one."""
         # In a process of its own, because Linux counts a parent's peak memory against the commands that it starts.
         with ProcessPoolExecutor(1, get_context("spawn")) as worker:
             worker.submit(self._generate, folder).result()
@@ -36,6 +37,7 @@ class Job:
         landscape.write_prior(folder / "prior")
         landscape.write_covariates(folder / "covariates", self.covariates)
         landscape.profiles(self.profiles).to_csv(folder / "profiles.csv", index=False)
+        landscape.profiles(LATER_PROFILES, seed=1).to_csv(folder / "later.csv", index=False)
 
 
 REFERENCE = Job(pixels=424_000, profiles=3_500)

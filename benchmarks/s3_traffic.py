@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import boto3
 
-from benchmarks.jobs import REFERENCE, prepare_store
+from benchmarks.jobs import LATER_PROFILES, REFERENCE, prepare_store, time_command
 from irc_core.pipeline.execution import Addresses, LocalExecutor, Step
 from irc_core.pipeline.update import update
 from irc_core.store.published import PublishedMap
@@ -35,26 +35,35 @@ def row(label: str, counts: Counter[str], share: float = 1) -> str:
     return f"| {label} | {requests} | {counts['sent'] * share / 1e6:,.1f} | {counts['received'] * share / 1e6:,.1f} |"
 
 
+def count_update(endpoint: str) -> dict[str, Counter[str]]:
+    stages = {}
+
+    def counting(step: Step, calls: Sequence[Addresses]) -> list[str | None]:
+        before = counters(endpoint)
+        results = LocalExecutor()(step, calls)
+        stages[step.__name__] = counters(endpoint) - before
+        return results
+
+    update(STORE, counting)
+    return stages
+
+
 def main() -> None:
     with TemporaryDirectory() as scratch, minio(Path(scratch, "minio")) as endpoint:
         os.environ.update(AWS_ENDPOINT_URL=endpoint, AWS_ACCESS_KEY_ID="testing", AWS_SECRET_ACCESS_KEY="testingsecret")
         boto3.client("s3").create_bucket(Bucket="traffic")
         REFERENCE.write(Path(scratch))
         prepare_store(Path(scratch), STORE)
-        stages: dict[str, Counter[str]] = {}
-
-        def counting(step: Step, calls: Sequence[Addresses]) -> list[str | None]:
-            before = counters(endpoint)
-            results = LocalExecutor()(step, calls)
-            stages[step.__name__] = counters(endpoint) - before
-            return results
-
-        update(STORE, counting)
+        print("| | GET and HEAD | PUT and LIST | MB read | MB written |\n|---|--:|--:|--:|--:|")
+        first = count_update(endpoint)
+        for name, counts in first.items():
+            print(row(f"`{name}`", counts))
         tiles = len(PublishedMap.open(STORE).tiles)
-    print("| Stage | GET and HEAD | PUT and LIST | MB read | MB written |\n|---|--:|--:|--:|--:|")
-    for name, counts in stages.items():
-        print(row(f"`{name}`", counts))
-    print(row(f"Each of the {tiles} tiles, all properties", stages["correct_tile"], 1 / tiles))
+        print(row(f"`correct_tile`, for each of the {tiles} tiles", first["correct_tile"], 1 / tiles))
+        time_command("submit", STORE, Path(scratch, "later.csv"))
+        later = count_update(endpoint)
+        for name in ("plan", "publish"):
+            print(row(f"`{name}`, after {LATER_PROFILES} more profiles", later[name]))
 
 
 if __name__ == "__main__":

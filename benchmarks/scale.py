@@ -1,6 +1,7 @@
 """Time and memory of an update as the map, and separately the profiles, grow past the reference job."""
 
 import argparse
+import json
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,7 +22,9 @@ def measure(job: Job) -> str:
         init, submit = prepare_store(folder, folder / "store")
         update = time_command("update", folder / "store")
         size = sum(path.stat().st_size for path in folder.glob("store/maps/versions/0001-*/**/*") if path.is_file())
-    return f"| {job.pixels:,} | {job.profiles:,} | {init} | {submit} | {update} | {size / 1e9:.2f} GB |"
+        tiles = len(json.loads((folder / "store/maps/catalog.json").read_bytes())["irc:tiles"])
+    timings = f"{init} | {submit} | {update} | {update.cpu_seconds:,.0f} s"
+    return f"| {job.pixels:,} | {tiles} | {job.profiles:,} | {timings} | {size / 1e9:.2f} GB |"
 
 
 def main() -> None:
@@ -29,13 +32,10 @@ def main() -> None:
     parser.add_argument("--only", choices=JOBS, action="append")
     parser.add_argument("--share", type=float, default=1, help="of each job's pixels and profiles")
     arguments = parser.parse_args()
-    print("| Pixels | Profiles | `init` | `submit` | `update` | Version's size |\n|--:|--:|--:|--:|--:|--:|")
+    print("| Pixels | Tiles | Profiles | `init` | `submit` | `update` | Its CPU time | Version's size |\n" + "|--:" * 8)
     for job in (JOBS[name] for name in arguments.only or JOBS):
-        print(
-            measure(
-                replace(job, pixels=int(job.pixels * arguments.share), profiles=int(job.profiles * arguments.share))
-            )
-        )
+        pixels, profiles = int(job.pixels * arguments.share), int(job.profiles * arguments.share)
+        print(measure(replace(job, pixels=pixels, profiles=profiles)), flush=True)
 
 
 if __name__ == "__main__":

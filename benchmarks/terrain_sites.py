@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from irc_core.comparing.points import compare
 from irc_core.evaluation.comparison import STRONG, WEAK
-from irc_core.pipeline.evidence_compare import compare
 
 _FIRST_SOIL_COLUMN = 8  # after two coordinates and six terrain attributes
 

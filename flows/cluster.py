@@ -1,6 +1,7 @@
 """Send tile tasks to a Dask cluster."""
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from irc_core.pipeline.options import ComputeOptions
 from irc_core.release import RELEASE
 
 CONNECT_SECONDS = 10
+POLL_SECONDS = 0.2
 RETRIES = 2
 
 
@@ -27,23 +29,21 @@ class ClusterExecutor:
     def __call__(self, step: Step, calls: Sequence[Addresses]) -> list[str | None]:
         self.progress(step.__name__, 0, len(calls))
         with _connected(self.compute.tiles_on) as client:
-            from distributed import wait
-
             self._await_a_worker(client)
             if not all(client.run(_INSTALLED).values()):
                 raise OrchestrationError(f"A Dask worker of {self.compute.tiles_on} lacks soil-irc. Install it there.")
             futures = client.map(
                 run_received, calls, name=step.__name__, release=RELEASE, key=step.__name__, pure=False, retries=RETRIES
             )
-            pending = set(futures)
-            while pending:
-                try:
-                    finished, pending = wait(pending, timeout=5, return_when="FIRST_COMPLETED")
-                except TimeoutError:
-                    self._await_a_worker(client)
-                    continue
-                client.gather(list(finished))
+            pending = list(futures)
+            while pending:  # polled, because Dask's own `wait` goes through every pending future each time one ends
+                time.sleep(POLL_SECONDS)
+                ended = {future for future in pending if future.done()}
+                client.gather(list(ended))  # raises a task's error
+                pending = [future for future in pending if future not in ended]
                 self.progress(step.__name__, len(calls) - len(pending), len(calls))
+                if not ended:
+                    self._await_a_worker(client)
             results: list[str | None] = client.gather(futures)
             return results
 

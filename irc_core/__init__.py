@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from irc_core.api import SoilStore as SoilStore
     from irc_core.api import init_store as init_store
     from irc_core.api import open_store as open_store
+    from irc_core.comparing.points import compare as compare
     from irc_core.correction.estimator import ResidualCorrector as ResidualCorrector
     from irc_core.observations.options import ReadOptions as ReadOptions
-    from irc_core.pipeline.evidence_compare import compare as compare
     from irc_core.products.api import SoilMap as SoilMap
     from irc_core.products.api import open_map as open_map
 
@@ -19,7 +19,7 @@ _PUBLIC = {
     "open_store": "api",
     "ReadOptions": "observations.options",
     "ResidualCorrector": "correction.estimator",
-    "compare": "pipeline.evidence_compare",
+    "compare": "comparing.points",
     "SoilMap": "products.api",
     "open_map": "products.api",
 }

@@ -75,7 +75,7 @@ class SoilStore:
         self, profiles: "pd.DataFrame | Location", version: int | None = None, options: ReadOptions = NO_OPTIONS
     ) -> dict[str, Any]:
         """Score a version on your own profiles, without adding them."""
-        from irc_core.pipeline.evidence_scores import evaluate_against
+        from irc_core.pipeline.evidence.against import evaluate_against
 
         if not isinstance(profiles, str | Path):
             return evaluate_against(self.url, profiles, version, options)

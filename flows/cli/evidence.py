@@ -38,7 +38,7 @@ def evaluate(
     from irc_core.store.storage import redact
 
     if against:
-        from irc_core.pipeline.evidence_scores import evaluate_against
+        from irc_core.pipeline.evidence.against import evaluate_against
         from irc_core.store.sources import local_copies
 
         with local_copies(against) as files:
@@ -80,8 +80,8 @@ def compare(
     """Compare six learners on your points, and see which one their spatial structure calls for."""
     from flows.cli.console import progress_bars
     from flows.cli.score_tables import show_comparison
+    from irc_core.comparing.points import compare
     from irc_core.observations.parsing.depths import stated_depth
-    from irc_core.pipeline.evidence_compare import compare
     from irc_core.soil.depths import Layer
     from irc_core.store.sources import local_copies
 

@@ -1,30 +1,29 @@
 """Align a prior and its covariates to one grid, block by block."""
 
-from collections import Counter
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from irc_core.arrays import Floats
 from irc_core.errors import InputError
 from irc_core.settings import Settings
 from irc_core.soil.distribution import VALUE_COUNT
-from irc_core.soil.mending import CENTRE_OUT_OF_BOUNDS, mend_statistics, mend_weighted
+from irc_core.soil.mending import mend_statistics, mend_weighted
 from irc_core.soil.properties import Property
 from irc_core.store import layout
 from irc_core.store.aligned import COVARIATES, MASK, SHARD, Aligned, prior_array
-from irc_core.store.covariates import Covariates, refuse_missing
+from irc_core.store.covariates import Covariates
 from irc_core.store.inputs import centre_of
-from irc_core.store.manifest import Manifest, PriorLayers
+from irc_core.store.packing import SUFFIX, pack
 from irc_core.store.prior_source import PriorSource, PropertyPrior, open_prior
-from irc_core.store.storage import Storage, concurrently, open_storage
+from irc_core.store.storage import Storage, open_storage
 
 # Fixed, and not the tile size, because GDAL's resampling depends slightly on the window.
 BLOCK = 2 * SHARD
 SAMPLE_PIXELS = 4000
-MAX_SHARE_OUT_OF_BOUNDS = 0.05
 WORK_FOLDER = f"{layout.INPUTS}/aligning"
 REQUEST = f"{WORK_FOLDER}/request.json"
 
@@ -68,7 +67,6 @@ class BlockTally(BaseModel):
     mapped: int
     properties: dict[str, PropertyTally]
     covariate_counts: list[int]
-    sample_pixels: list[tuple[int, int]]
 
 
 def create_arrays(storage: Storage, request: Request) -> None:
@@ -104,10 +102,9 @@ def align_block(store: str, block_id: str) -> None:
         stack[:, ~mapped] = np.nan
         counts = np.count_nonzero(~np.isnan(stack), axis=(1, 2)).tolist()
         aligned.write(COVARIATES, block, stack)
-    pixels = _sample(np.argwhere(mapped), SAMPLE_PIXELS) + np.array([block.row, block.column])
-    tally = BlockTally(
-        mapped=int(mapped.sum()), properties=tallies, covariate_counts=counts, sample_pixels=pixels.tolist()
-    )
+    pixels = sampled(np.argwhere(mapped), SAMPLE_PIXELS) + np.array([block.row, block.column])
+    storage.write(f"{WORK_FOLDER}/{block_id}{SUFFIX}", pack({"pixels": pixels}))  # apart, since they are many
+    tally = BlockTally(mapped=int(mapped.sum()), properties=tallies, covariate_counts=counts)
     storage.write(f"{WORK_FOLDER}/{block_id}.json", tally.model_dump_json().encode())
 
 
@@ -134,76 +131,10 @@ def _mend(stack: Floats, given: PropertyPrior, soil_property: Property) -> tuple
             name: np.count_nonzero(~np.isnan(spread), axis=(1, 2)).tolist() for name, spread in spreads.items()
         },
         mended=mended,
-        sample=_sample(centre[~np.isnan(centre)], 200).tolist(),
+        sample=sampled(centre[~np.isnan(centre)], 200).tolist(),
     )
     return stack, centre, tally
 
 
-def _sample(rows: Any, count: int) -> Any:
+def sampled(rows: NDArray[Any], count: int) -> NDArray[Any]:
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), min(count, len(rows)), replace=False))]
-
-
-def describe_inputs(storage: Storage, request: Request) -> Manifest:
-    """Add up the blocks, and refuse inputs that turn out to be unusable."""
-    prior, covariates = request.open()
-    keys = [f"{WORK_FOLDER}/{block.id}.json" for block in prior.grid.tiles(BLOCK)]
-    blocks = concurrently(lambda key: BlockTally.model_validate_json(storage.read(key)), keys)
-    properties, notes = {}, list(prior.cautions)
-    for name, given in prior.properties.items():
-        tallies = [block.properties[name] for block in blocks]
-        properties[name], mended = _describe_property(tallies, given, request.settings.known_properties[name])
-        notes += [f"{name}: {count:,} {what}" for what, count in mended.items()]
-    covariate_counts = np.sum([block.covariate_counts for block in blocks], axis=0)
-    if missing := [name for name, count in zip(covariates.names, covariate_counts, strict=True) if not count]:
-        refuse_missing(missing)
-    mapped = sum(block.mapped for block in blocks)
-    shares = [int(np.ceil(SAMPLE_PIXELS * block.mapped / mapped)) for block in blocks]
-    samples = [_sample(np.array(block.sample_pixels), share) for block, share in zip(blocks, shares, strict=True)]
-    return Manifest(
-        id=request.id,
-        grid=prior.grid,
-        properties=properties,
-        covariate_names=covariates.names,
-        categorical=covariates.categorical,
-        prior=prior.notes,
-        mapped_pixels=mapped,
-        sample_pixels=[pixel for sample in samples for pixel in sample.tolist()],
-        notes=notes,
-    )
-
-
-def _describe_property(
-    tallies: list[PropertyTally], given: PropertyPrior, soil_property: Property
-) -> tuple[PriorLayers, Counter[str]]:
-    name = soil_property.name
-    centres = np.sum([tally.centres for tally in tallies], axis=0)
-    if not centres.all():
-        raise InputError(
-            f"The prior of {name} at {given.layers[centres.argmin()].label} holds no values. Remove or replace it."
-        )
-    mended: Counter[str] = sum((Counter(tally.mended) for tally in tallies), Counter())
-    if (share := mended[CENTRE_OUT_OF_BOUNDS] / centres.sum()) > MAX_SHARE_OUT_OF_BOUNDS:
-        raise InputError(
-            f"{share:.0%} of the prior's {name} lies outside {soil_property.lower:g}-{soil_property.upper:g} "
-            f"{soil_property.unit}, so it is in other units or its nodata is not declared. "
-            "Convert it, or for a published product use `soil-irc prior import`."
-        )
-    usual_spread = {}
-    for statistic in tallies[0].spread_sums:
-        sums = np.sum([tally.spread_sums[statistic] for tally in tallies], axis=0)
-        counts = np.sum([tally.spread_counts[statistic] for tally in tallies], axis=0)
-        if lacking := int((centres - counts)[counts > 0].sum()):
-            usual_spread[statistic] = [
-                total / count if count else None for total, count in zip(sums, counts, strict=True)
-            ]
-            mended[f"missing values of {statistic} were filled with the layer's usual spread"] = lacking
-    low, high = np.percentile(np.concatenate([tally.sample for tally in tallies]), [1, 99])
-    layers = PriorLayers(
-        layers=given.layers,
-        statistics=given.statistics,
-        usual_spread=usual_spread,
-        has_interval=tuple((np.sum([tally.intervals for tally in tallies], axis=0) > 0).tolist()),
-        bounds=(soil_property.lower, soil_property.upper),
-        usual_range=(low, max(high, low + (abs(low) / 50 or soil_property.step))),
-    )
-    return layers, mended

@@ -31,6 +31,8 @@ class VersionCatalog:
         self.citation = f"{source.rstrip('.')}. Version {run.version} ({run.name}), {self.moment:%Y-%m-%d}."
         authority = CRS(self.manifest.grid.crs).to_authority(min_confidence=100)
         self.projection = {"proj:code": authority and ":".join(authority), "proj:wkt2": self.manifest.grid.crs}
+        # Here, because pyproj sets up a transformer anew in each thread.
+        self.bboxes = {tile: self.manifest.grid.window(tile).lonlat_bounds for tile in run.tiles}
 
     def item(self, name: str, tile: Tile, assets: Mapping[str, AssetRecord]) -> Document:
         grid = self.manifest.grid.window(tile)
@@ -39,7 +41,7 @@ class VersionCatalog:
             "proj:transform": list(grid.transform),
             "proj:bbox": list(grid.bounds),
         }
-        bbox = grid.lonlat_bounds
+        bbox = self.bboxes[tile]
         item = pystac.Item(
             f"{name}-v{self.run.version}-{tile.id}",
             box_geometry(bbox),

@@ -10,6 +10,7 @@ import pandas as pd
 
 from irc_core.errors import InputError, SoilIrcError, StoreError
 from irc_core.pipeline import align
+from irc_core.pipeline.describe import describe_inputs
 from irc_core.pipeline.execution import Executor
 from irc_core.pipeline.plan import plan_prior
 from irc_core.pipeline.update import carry_out
@@ -59,7 +60,7 @@ def _build(storage: Storage, request: align.Request, execute: Executor) -> None:
         execute(align.align_block, [(storage.url, block.id) for block in prior.grid.tiles(align.BLOCK)])
         if prior.training_sites:
             storage.write(f"{layout.INPUTS}/{TRAINING_SITES_FILE}", _coordinates(prior.training_sites))
-        storage.write_once(MANIFEST, align.describe_inputs(storage, request).model_dump_json().encode())
+        storage.write_once(MANIFEST, describe_inputs(storage, request).model_dump_json().encode())
     storage.delete_folder(align.WORK_FOLDER)
     storage.write_once(layout.SETTINGS, request.settings.to_toml())
     change_ledger(storage, lambda ledger: None)

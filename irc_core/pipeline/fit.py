@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from irc_core.pipeline import error_model, evidence
+from irc_core.pipeline.evidence import errors, gathering
 from irc_core.pipeline.problem import build_problem, sampling_period, source_columns
 from irc_core.pipeline.run import MODEL, OUTCOME, Run
 from irc_core.store.packing import pack
@@ -29,8 +29,8 @@ def _fit_and_assess(run: Run, group: str) -> dict[str, dict[str, Any]]:
     problem = build_problem(run.store, table, names, run.extract)
     correction, held_out = fit_correction(problem, run.plan.settings.correction)
     run.store.storage.write_once(run.group_key(group, MODEL), pack(correction.to_arrays()))
-    findings = evidence.assess(run, group, problem, held_out)
-    error_model.record_errors(run, group, problem, held_out)
+    findings = gathering.assess(run, group, problem, held_out)
+    errors.record_errors(run, group, problem, held_out)
     outcome = {}
     for name in names:
         measured = table[table[source_columns(table, [name])].notna().any(axis=1)]

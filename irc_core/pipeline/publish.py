@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from irc_core.arrays import Floats
 from irc_core.parallel import on_all_cores
-from irc_core.pipeline import error_model
 from irc_core.pipeline.catalog import VersionCatalog
-from irc_core.pipeline.evidence_report import Report
+from irc_core.pipeline.evidence import errors
+from irc_core.pipeline.evidence.report import Report
 from irc_core.pipeline.overview import Overview, coarse_grid
 from irc_core.pipeline.run import Run
 from irc_core.pipeline.tile_record import AssetRecord, read_record
@@ -35,7 +35,7 @@ def publish(store: str, run_name: str) -> None:
         del overview  # before the next group's is gathered
     attachments = [
         attachment._replace(content=_write(run, attachment.file, attachment.content))
-        for attachment in [*report.attachments(), *error_model.attachments(run)]
+        for attachment in [*report.attachments(), *errors.attachments(run)]
     ]
     for name, (of_a_tile, whole_map) in assets.items():
         _write(run, f"{name}/collection.json", to_json(catalog.collection(name, of_a_tile, whole_map, attachments)))

@@ -7,7 +7,7 @@ import numpy as np
 from irc_core.arrays import Bools, Floats
 from irc_core.correction.model import Correction
 from irc_core.parallel import on_all_cores
-from irc_core.pipeline import evidence
+from irc_core.pipeline.evidence import gathering
 from irc_core.pipeline.overview import coarse_part, prior_of
 from irc_core.pipeline.run import MODEL, Run
 from irc_core.pipeline.tile_record import AssetRecord, TileRecord, is_finished, mark_finished
@@ -36,7 +36,7 @@ def correct_tile(store: str, run_name: str, tile_id: str, group: str) -> None:
         corrected: dict[str, list[int]] = {name: [] for name in names}
     else:
         correction = run.load(group, MODEL, _correction)
-        distributions, further = correction.apply(sites), evidence.extra_layers(run, group, sites)
+        distributions, further = correction.apply(sites), gathering.extra_layers(run, group, sites)
         kept = correction.kept_prior
         corrected = {
             name: [at for at in range(distributions[name].values.shape[1]) if at not in kept.get(name, {})]

@@ -13,6 +13,7 @@ from urllib.parse import urljoin
 import requests
 
 from irc_core.errors import InputError, NotFoundError, StorageError
+from irc_core.store.local import disk_stamp
 from irc_core.store.storage import CONCURRENT_REQUESTS, open_storage, redact, scheme_of
 
 WEB = ("http", "https")
@@ -100,10 +101,6 @@ class Downloader:
         except (requests.RequestException, ValueError) as error:  # their messages would repeat any signature in the URL
             raise StorageError(f"Cannot reach {redact(url)} ({type(error).__name__}).") from None
         raise DeniedError(f"{redact(url)} redirects more than {MAX_REDIRECTS} times.")
-
-
-def disk_stamp(status: os.stat_result) -> str:
-    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
 
 
 def _limited(stream: Stream, limit: int, address: str) -> Iterator[bytes]:

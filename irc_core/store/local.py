@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Lock
 
 from filelock import FileLock
 
@@ -13,6 +14,11 @@ from irc_core.errors import NotFoundError, StorageError
 from irc_core.store.storage import Entry, Storage
 
 LOCK = ".lock"
+_swapping = Lock()  # threads queue here, where they would otherwise poll the file lock
+
+
+def disk_stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
 
 
 class LocalStorage(Storage):
@@ -39,7 +45,7 @@ class LocalStorage(Storage):
             for name in names:
                 with suppress(FileNotFoundError):  # renamed or deleted since the listing
                     status = Path(parent, name).stat()
-                    stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+                    stamp = disk_stamp(status)
                     found.append(Entry(f"{prefix}/{name}".lstrip("/"), status.st_size, status.st_mtime, stamp))
         return sorted(found)
 
@@ -53,7 +59,7 @@ class LocalStorage(Storage):
             staged.replace(self.root / key)
 
     def swap(self, key: str, content: bytes, tag: str | None) -> bool:
-        with self._staged(key, content) as staged, FileLock(self.root / LOCK, poll_interval=0.002):
+        with self._staged(key, content) as staged, _swapping, FileLock(self.root / LOCK, poll_interval=0.002):
             if (self.read_tagged(key)[1] if self.exists(key) else None) != tag:
                 return False
             staged.replace(self.root / key)

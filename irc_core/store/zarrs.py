@@ -43,7 +43,7 @@ def explained(address: str) -> Iterator[None]:
         cause = str(error).replace(address, redact(address)).rstrip(".") or type(error).__name__
         raise StorageError(
             f"Cannot use the Zarr {redact(address)} ({cause}). Check that it is complete and that you have access."
-        ) from error
+        ) from None  # the cause may quote a signed URL
 
 
 def open_dataset(address: str) -> "xr.Dataset":

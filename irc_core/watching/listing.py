@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import groupby, takewhile
 from typing import Any
 
-from irc_core.store.downloads import disk_stamp
+from irc_core.store.local import disk_stamp
 from irc_core.store.storage import Entry, Storage, concurrently, scheme_of
 
 _FEW_FOLDERS = 16

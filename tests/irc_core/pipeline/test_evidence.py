@@ -10,7 +10,7 @@ import rasterio
 
 from benchmarks.viewer import chromium
 from irc_core import init_store, open_store
-from irc_core.pipeline.evidence_report import Report
+from irc_core.pipeline.evidence.report import Report
 from irc_core.pipeline.overview import Overview, prior_of
 from irc_core.pipeline.run import Run
 from irc_core.pipeline.tile_record import read_record

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from irc_core.errors import StorageError
 from irc_core.pipeline.execution import LocalExecutor
 from irc_core.pipeline.update import update
 from irc_core.soil.properties import PROPERTIES
+from irc_core.store.aligned import Aligned
 from irc_core.store.published import PublishedMap
 from tests.support.stores import LAYERS, snapshot
 
@@ -53,6 +56,25 @@ def test_inputs_and_store_on_s3_give_the_same_rasters(small, posterior, bucket):
         store.submit(f"{bucket}/in/{batch.name}")
     assert store.update() == 1
     xr.testing.assert_equal(store.read(), posterior)
+
+
+def test_an_update_reads_the_inputs_once_at_new_profiles_and_once_in_each_tile(small, copied_store, monkeypatch):
+    later = small.landscape.profiles(10, seed=9)
+    open_store(copied_store).submit(later)
+    gather, pixels = Aligned.gather, {}
+
+    def counting(step, calls):
+        def gather_and_count(aligned, array, rows, columns):
+            pixels.setdefault(step.__name__, Counter())[array] += len(rows)
+            return gather(aligned, array, rows, columns)
+
+        monkeypatch.setattr(Aligned, "gather", gather_and_count)
+        return [step(*call) for call in calls]
+
+    update(copied_store, counting)
+    assert set(pixels) == {"plan", "correct_tile"}
+    assert 0 < max(pixels["plan"].values()) <= 10
+    assert set(pixels["correct_tile"].values()) == {small.landscape.land.sum()}
 
 
 def test_a_second_update_does_nothing(updated_store):

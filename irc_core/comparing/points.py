@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from irc_core.arrays import Floats
+from irc_core.comparing.table import PointTable
 from irc_core.errors import InputError
 from irc_core.evaluation.comparison import FOLDS, Points, compare_learners
 from irc_core.evaluation.report.wording import counted
@@ -16,7 +17,6 @@ from irc_core.observations.harmonise import harmonise
 from irc_core.observations.opening import Source
 from irc_core.observations.options import NO_OPTIONS, ReadOptions
 from irc_core.observations.reader import read_profiles
-from irc_core.pipeline.evidence_table import PointTable
 from irc_core.pipeline.execution import Progress, no_progress
 from irc_core.soil.depths import Layer
 from irc_core.soil.grid import Grid, transformer

@@ -12,7 +12,7 @@ from irc_core.observations.harmonise import profile_sites
 from irc_core.observations.opening import Source
 from irc_core.observations.options import NO_OPTIONS, ReadOptions
 from irc_core.observations.reader import read_profiles
-from irc_core.pipeline.evidence_unseen import unseen_profiles, values_to_score
+from irc_core.pipeline.evidence.unseen import unseen_profiles, values_to_score
 from irc_core.pipeline.problem import source_columns
 from irc_core.pipeline.run import Run
 from irc_core.products.points import statistics_at

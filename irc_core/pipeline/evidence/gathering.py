@@ -20,7 +20,7 @@ _APPLICABILITY_TITLE = "Area of applicability: 1 where the covariates resemble a
 def assess(run: Run, group: str, problem: Problem, held_out: Mapping[str, HeldOut]) -> dict[str, dict[str, Any]]:
     """During the fit: each property's evidence as JSON. Its ``skill`` goes into the catalog and the closing table."""
     from irc_core.evaluation.assessment import assess_property
-    from irc_core.pipeline.evidence_maps import profile_density
+    from irc_core.pipeline.evidence.maps import profile_density
 
     used = np.zeros(len(problem.profiles), bool)
     for name in held_out:

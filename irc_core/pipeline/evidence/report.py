@@ -11,8 +11,8 @@ from irc_core.evaluation.report.panels import Figure
 from irc_core.evaluation.report.pictures import Atlas, changes
 from irc_core.evaluation.report.summary import summarise
 from irc_core.evaluation.scorecard import Json, as_json
-from irc_core.pipeline import evidence_maps
-from irc_core.pipeline.evidence import APPLICABILITY, REPORT_HTML, REPORT_JSON
+from irc_core.pipeline.evidence.gathering import APPLICABILITY, REPORT_HTML, REPORT_JSON
+from irc_core.pipeline.evidence.maps import density_image, describe_applicability, extent_km
 from irc_core.pipeline.overview import Overview, prior_of
 from irc_core.pipeline.run import Run
 from irc_core.soil.depths import Layer
@@ -24,7 +24,7 @@ class Report:
     """Takes its maps a group at a time, because the overviews of a large map are large too."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self.extent = run, evidence_maps.extent_km(run.store.manifest.grid)
+        self.run, self.extent = run, extent_km(run.store.manifest.grid)
         self.properties = {name: _describe(run, name, run.outcomes[name]) for name in run.store.properties}
         self.atlas, self.maps, self.support = Atlas(*self.extent), dict[str, list[Figure]](), list[Figure]()
 
@@ -59,7 +59,7 @@ class Report:
             "history": [],
         }
         if plan.parent:
-            from irc_core.pipeline.evidence_history import history  # reads tables, which `init` has no need of
+            from irc_core.pipeline.evidence.history import history  # reads tables, which `init` has no need of
 
             skill = {name: found["skill"] for name, found in self.properties.items() if "skill" in found}
             report["history"] = history(self.run, plan.parent, skill)
@@ -112,10 +112,10 @@ def _add_support(run: Run, group: str, atlas: Atlas, properties: Json, inside: F
     """Enter the group's area of applicability in its properties' JSON, and draw it beside the profiles' density."""
     names = run.plan.groups[group].properties
     density = properties[names[0]]["density"]
-    area = evidence_maps.describe_applicability(inside)
+    area = describe_applicability(inside)
     for name in names:
         properties[name]["applicability"] = area
     first, *others = (properties[name]["title"] for name in names)
     title = wording.listed([first, *map(wording.in_sentence, others)])
-    counts = np.where(np.isnan(inside), np.nan, evidence_maps.density_image(run, density))
+    counts = np.where(np.isnan(inside), np.nan, density_image(run, density))
     return atlas.support(f"{title}: {wording.percent(area['outside_share'])} outside", inside, density, counts)

@@ -7,8 +7,8 @@ from irc_core.arrays import Floats
 from irc_core.evaluation.scorecard import Json, as_json
 from irc_core.evaluation.scores import score
 from irc_core.observations.harmonise import profile_sites
-from irc_core.pipeline.evidence import REPORT_JSON
-from irc_core.pipeline.evidence_unseen import read_batches, unseen_profiles, values_to_score
+from irc_core.pipeline.evidence.gathering import REPORT_JSON
+from irc_core.pipeline.evidence.unseen import read_batches, unseen_profiles, values_to_score
 from irc_core.pipeline.problem import source_columns
 from irc_core.pipeline.run import Run
 from irc_core.products.points import statistics_at

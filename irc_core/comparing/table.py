@@ -12,7 +12,6 @@ from irc_core.evaluation.report.wording import counted
 from irc_core.observations.findings import Findings
 from irc_core.observations.opening import Source, naming, open_tables, require_columns
 from irc_core.observations.options import ReadOptions
-from irc_core.observations.parsing.cells import matches
 from irc_core.observations.parsing.depths import has_depths
 from irc_core.observations.parsing.numbers import MISSING_CODE, Notation, parse_numbers
 from irc_core.observations.parsing.positions import has_positions, read_positions
@@ -20,7 +19,6 @@ from irc_core.observations.text import compact, quoted
 from irc_core.soil.properties import PROPERTIES
 
 _LABELS = ("profile_id", "depth")
-_SUMMARY_ROW = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$"
 _FEW = 0.1  # of a column: stray numbers among text, or stray text among numbers
 
 
@@ -40,7 +38,7 @@ class PointTable:
         }
         self.properties = [name for name in PROPERTIES if any(name in table for table in tables)]
         self.classes = {self.find(name) for name in categorical if self.has(name)}
-        self.unusable_rows = matches(sheet.columns[0], _SUMMARY_ROW).copy()
+        self.unusable_rows = self.columns.is_summary.copy()
         self.unusable_rows[list(sheet.malformed)] = True
         self.notes: list[str] = []
 

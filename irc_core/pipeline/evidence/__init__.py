@@ -1,0 +1,1 @@
+"""What a version says of its own worth: scores, applicability, errors, history and the report."""
