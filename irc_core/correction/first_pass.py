@@ -13,8 +13,9 @@ from irc_core.forest.quantiles import LeafQuantiles
 from irc_core.forest.trees import Forest
 from irc_core.soil.distribution import PUBLISHED_LEVELS
 
-# The members' order. A log-scaled property has the last four twice: as they are, then fitted to the logs.
-BIAS, FOREST_ON_RESIDUALS, FOREST_ON_VALUES, KRIGED_RESIDUALS, KRIGED_VALUES, FIRST_ON_LOGS = range(6)
+# The members are the bias, the forest on residuals and on values, and kriging of residuals and of values.
+# A log-scaled property has the last four again, fitted to the logs.
+BIAS, FOREST_ON_RESIDUALS, FIRST_ON_LOGS = 0, 1, 5
 
 
 @dataclass(frozen=True)

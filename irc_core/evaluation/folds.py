@@ -1,11 +1,13 @@
 """Cross-validation folds that keep a location together and resemble the map's distances to the profiles."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from irc_core.arrays import Floats, Ints
+from irc_core.arrays import Bools, Floats, Ints
 
 FOLD_COUNT = 5
 _MOST_CLUSTERS = 1024
@@ -61,18 +63,25 @@ def distance_to_other_folds(position: Floats, fold: Ints) -> Floats:
     return distance
 
 
-def _clusterings(places: Floats, fewest: int) -> list[Ints]:
-    """Each place's nearest centre, for ever more centres. A new centre is the place farthest from all others, which
-    parts sampling campaigns before it cuts through any."""
+def farthest_first(places: Floats) -> Iterator[tuple[int, Bools]]:
+    """Each time the place farthest from all before it, and the places to which it is nearer than those are."""
     east, north = places.T.copy()
-    cluster, gap = np.zeros(len(places), np.int64), np.full(len(places), np.inf)
-    found: list[Ints] = []
-    wanted = fewest
-    for number in range(min(len(places) // 2 + fewest // 2, _MOST_CLUSTERS)):
-        centre = gap.argmax()
+    gap = np.full(len(places), np.inf)
+    for _ in places:
+        centre = int(gap.argmax())
         distance = (east - east[centre]) ** 2 + (north - north[centre]) ** 2
-        cluster[distance < gap] = number
+        yield centre, distance < gap
         np.minimum(gap, distance, out=gap)
+
+
+def _clusterings(places: Floats, fewest: int) -> list[Ints]:
+    """Each place's nearest centre, for ever more centres. Taking the farthest place as the next centre parts sampling
+    campaigns before it cuts through any."""
+    cluster, wanted = np.zeros(len(places), np.int64), fewest
+    found: list[Ints] = []
+    most = min(len(places) // 2 + fewest // 2, _MOST_CLUSTERS)
+    for number, (_, nearest) in enumerate(islice(farthest_first(places), most)):
+        cluster[nearest] = number
         if number + 1 == wanted:
             found.append(cluster.copy())
             wanted = round(wanted * 1.6)

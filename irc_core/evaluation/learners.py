@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.svm import NuSVR
 from sklearn.tree import DecisionTreeRegressor
 
 from irc_core.arrays import Floats, Ints
+from irc_core.evaluation.folds import farthest_first
 from irc_core.evaluation.spatial_filter import choose_patterns
 
 _TREES, _ANCHORS = 100, 48
@@ -112,9 +114,4 @@ def _tuned(candidates: Sequence[Any], train: Sample, values: Floats) -> Predicto
 
 
 def _spread_out(position: Floats) -> Ints:
-    """Places that each lie as far as can be from those before."""
-    chosen, gap = np.zeros(min(_ANCHORS, len(position)), int), np.full(len(position), np.inf)
-    for index in range(len(chosen)):
-        chosen[index] = gap.argmax()
-        gap = np.minimum(gap, np.hypot(*(position - position[chosen[index]]).T))
-    return chosen
+    return np.array([centre for centre, _ in islice(farthest_first(position), _ANCHORS)])

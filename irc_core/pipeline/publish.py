@@ -20,7 +20,7 @@ from irc_core.store.storage import concurrently, to_json
 from irc_core.store.versions import Version, commit_version
 from irc_core.viewer.files import publish_viewer
 
-Assets = Mapping[str, AssetRecord]
+Assets = dict[str, AssetRecord]
 
 
 def publish(store: str, run_name: str) -> None:

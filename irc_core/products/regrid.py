@@ -10,7 +10,6 @@ from pyproj import CRS
 
 from irc_core.arrays import Bools, Floats, Ints
 from irc_core.products.clipping import clip_to_cells
-from irc_core.products.targets import with_rows_running
 from irc_core.soil.grid import Grid, Tile, transformer
 from irc_core.store.rasters import window_of
 
@@ -34,7 +33,7 @@ class Regridder:
     def __init__(self, source: Grid, tiles_in: Callable[[Tile], list[Tile]], target: Grid) -> None:
         """``tiles_in`` gives the map's tiles within a window of the source."""
         self.source, self.target = source, target
-        self.is_native = window_of(source, with_rows_running(target, northward=source.transform[4] > 0)) is not None
+        self.is_native = window_of(source, target.with_rows_running(northward=source.transform[4] > 0)) is not None
         self.is_reprojected = CRS(source.crs) != CRS(target.crs)
         # The columns that make a full circle, where the target is in degrees and so may be in any turn of longitude.
         self.period = 360 / abs(target.transform[0]) if CRS(target.crs).is_geographic else 0.0

@@ -60,7 +60,7 @@ class Request:
         self.layering = Layering(mapped, self.layers, options.extend_depth)
         grid = self._grid()
         if north_up or (self.preset and not options.template):
-            grid = targets.with_rows_running(grid, northward=not north_up)
+            grid = grid.with_rows_running(northward=not north_up)
         self.grid, self.regridder = grid, Regridder(published.grid, published.tiles_in, grid)
         self._refuse_averaged_percentiles()
 

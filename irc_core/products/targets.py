@@ -94,13 +94,6 @@ def cropped(grid: Grid, box: Box) -> Grid:
     return grid.window(windows[0]._replace(column=left, width=right - left))
 
 
-def with_rows_running(grid: Grid, northward: bool) -> Grid:
-    x_step, _, x_origin, _, y_step, y_origin = grid.transform
-    if (y_step > 0) == northward:
-        return grid
-    return Grid(grid.crs, (x_step, 0, x_origin, 0, -y_step, y_origin + y_step * grid.height), *grid.shape)
-
-
 def _bounds_in(crs: str, bounds: Box, given_in: str) -> Box:
     if CRS(crs) != CRS(given_in):
         bounds = transformer(given_in, crs).transform_bounds(*bounds, densify_pts=200)

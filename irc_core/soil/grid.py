@@ -94,8 +94,13 @@ class Grid:
 
     def north_up(self) -> "Grid":
         """The same pixels with the northern row first, as clients expect. Zarr and NetCDF often have it last."""
-        x_step, _, x_origin, _, y_step, _ = self.transform
-        return self if y_step < 0 else Grid(self.crs, (x_step, 0, x_origin, 0, -y_step, self.bounds[3]), *self.shape)
+        return self.with_rows_running(northward=False)
+
+    def with_rows_running(self, northward: bool) -> "Grid":
+        x_step, _, x_origin, _, y_step, y_origin = self.transform
+        if (y_step > 0) == northward:
+            return self
+        return Grid(self.crs, (x_step, 0, x_origin, 0, -y_step, y_origin + y_step * self.height), *self.shape)
 
     def extended_over(self, other: "Grid") -> "Grid":
         """This grid, with as many more rows and columns as it takes to cover the other."""
