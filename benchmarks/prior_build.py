@@ -5,7 +5,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from quantile_forest import RandomForestQuantileRegressor
@@ -15,7 +14,8 @@ from irc_core.arrays import Floats
 from irc_core.evaluation.scores import quantile_loss
 from irc_core.parallel import core_count
 from irc_core.priors.models.features import Places, at_every_layer
-from irc_core.priors.models.workflow import TREES, Survey, fit_property
+from irc_core.priors.models.survey import Survey
+from irc_core.priors.models.workflow import TREES, fit_property
 from irc_core.priors.routes.building import surveys_of
 from irc_core.priors.routes.job import EVERYTHING
 from irc_core.priors.routes.points import Profiles
@@ -23,16 +23,15 @@ from irc_core.priors.routes.terrain import Terrain
 from irc_core.soil.depths import GLOBAL_SOIL_MAP
 from irc_core.soil.distribution import PUBLISHED_LEVELS
 
-Result = TypeVar("Result")
 TEST_SHARE = 0.2
 BASELINE_PIXELS = 8_000
 
 
-def timed(work: Callable[[], Result]) -> tuple[Result, Floats]:
-    """The result, and the wall and CPU seconds."""
+def timed(work: Callable[[], object]) -> Floats:
+    """The wall and CPU seconds."""
     start = time.perf_counter(), time.process_time()
-    result = work()
-    return result, np.subtract((time.perf_counter(), time.process_time()), start)
+    work()
+    return np.subtract((time.perf_counter(), time.process_time()), start)
 
 
 def compare(survey: Survey, terrain: Terrain, tiles: list[Places]) -> tuple[Floats, Floats]:
@@ -41,7 +40,7 @@ def compare(survey: Survey, terrain: Terrain, tiles: list[Places]) -> tuple[Floa
     train, test, pixels = survey[~tested], survey[tested], sum(map(len, tiles))
     model = fit_property(train, terrain.covariates.categorical, terrain.sample_positions)[0]
     our_loss = quantile_loss(test.observed, model.predict(test.places)[..., 1:])
-    ours = sum((timed(lambda tile=tile: model.predict(tile))[1] for tile in tiles), np.zeros(2))  # type: ignore[misc]
+    ours = timed(lambda: [model.predict(tile) for tile in tiles])
 
     def rows(places: Places) -> Floats:
         return at_every_layer(model.learners.features.values(places), np.array([each.middle for each in survey.layers]))
@@ -54,14 +53,14 @@ def compare(survey: Survey, terrain: Terrain, tiles: list[Places]) -> tuple[Floa
     predicted = baseline.predict(rows(test.places)[test.measured], list(PUBLISHED_LEVELS))
     their_loss = quantile_loss(test.values, predicted.reshape(*test.values.shape, -1))
     share = max(tiles, key=len)[:BASELINE_PIXELS]
-    theirs = timed(lambda: baseline.predict(rows(share), list(PUBLISHED_LEVELS)))[1] * pixels / len(share)
-    print_row(", ".join(each.name for each in survey.properties), ours, theirs, f"{our_loss:.4f} | {their_loss:.4f}")
+    theirs = timed(lambda: baseline.predict(rows(share), list(PUBLISHED_LEVELS))) * pixels / len(share)
+    print_row(", ".join(each.name for each in survey.properties), ours, theirs, f"{our_loss:.4g} | {their_loss:.4g}")
     return ours, theirs
 
 
 def print_row(name: str, ours: Floats, theirs: Floats, losses: str) -> None:
     ratios = theirs / ours
-    print(f"| {name} | {ours[0]:.1f} | {theirs[0]:.0f} | {ratios[0]:.0f} | {ratios[1]:.0f} | {losses} |", flush=True)
+    print(f"| {name} | {ours[0]:.1f} | {theirs[0]:.0f} | {ratios[0]:.1f} | {ratios[1]:.1f} | {losses} |", flush=True)
 
 
 def main() -> None:

@@ -9,13 +9,12 @@ import numpy as np
 from irc_core.arrays import Bools, Floats, Ints
 from irc_core.forest.trees import Forest
 from irc_core.priors.models.features import Features, Places
-from irc_core.priors.models.growing import Rows, TreeShape, grow
+from irc_core.priors.models.growing import Rows, TreeShape, grow_forest
 from irc_core.priors.models.selection import candidates, eliminate
 from irc_core.priors.models.taxonomy import OTHER, Taxonomy
 
 CORRELATION_LIMIT = 0.9
 _SHAPE = TreeShape(mtry=1, leaf=3)
-_MOST_LEAVES = 1500
 
 
 def choose_features(taxonomy: Taxonomy, places: Places, categorical: Sequence[bool], train: Bools) -> list[Features]:
@@ -45,9 +44,7 @@ class ClassForests:
             classes = taxonomy.member[profiles, level]
             if len(children := np.unique(classes)) == 1:
                 return _Node(children, None)
-            shape = _SHAPE._replace(leaf=max(_SHAPE.leaf, len(classes) // (2 * _MOST_LEAVES)))
-            grown = grow(_rows(features[level], places[profiles], classes), shape, trees)
-            return _Node(children, Forest.from_sklearn(tree for tree, _ in grown))
+            return _Node(children, grow_forest(_rows(features[level], places[profiles], classes), _SHAPE, trees))
 
         nodes = []
         for level, classes in enumerate(taxonomy.member.T):

@@ -1,19 +1,21 @@
 """Choose the covariates and the shape of the trees."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
-from irc_core.arrays import Floats, Ints
+from irc_core.arrays import Bools, Floats, Ints
 from irc_core.priors.models.features import Features, Places
-from irc_core.priors.models.growing import ALWAYS_KEPT, Rows, TreeShape, judge
+from irc_core.priors.models.growing import ALWAYS_KEPT, Rows, TreeShape, Verdict, judge
+
+Choice = TypeVar("Choice")
 
 MTRY_MULTIPLES = (1, 1.5, 2, 3)
 LEAF_SIZES = (3, 6, 12, 24)
 MOST_LOCATIONS = 2000  # that selection and tuning look at
-_TREES = 90
-_CLEAR_GAIN = 0.99  # the least of many noisy losses is partly luck, so a smaller set must gain this much
+_TREES = 80
 _SHARE_KEPT = 0.75
 _FEWEST_COVARIATES = 3
 
@@ -42,35 +44,40 @@ def decorrelate(covariates: Floats, categorical: Sequence[bool], limit: float) -
 
 
 def eliminate(rows: Rows, shape: TreeShape) -> Ints:
-    """Recursive feature elimination: drop the least important, refit, and take the set of least out-of-bag loss."""
+    """Recursive feature elimination: drop the least important, refit, and compare the sets out of bag."""
     rows = rows[_sample(rows)]
-    covariates = np.setdiff1d(rows.covariate, ALWAYS_KEPT)
-    best, least = covariates, math.inf
+    covariates, verdicts = np.setdiff1d(rows.covariate, ALWAYS_KEPT), {}
     while True:
         rows = rows.keeping(covariates)
-        loss, importance = judge(rows, shape, _TREES)
-        if loss < _CLEAR_GAIN * least:
-            best, least = covariates, loss
+        verdicts[tuple(covariates)] = verdict = judge(rows, shape, _TREES)
         if len(covariates) <= _FEWEST_COVARIATES:
-            return best
-        ranking = np.argsort([-importance[rows.covariate == index].sum() for index in covariates], kind="stable")
-        covariates = np.sort(covariates[ranking[: max(int(_SHARE_KEPT * len(covariates)), _FEWEST_COVARIATES)]])
+            return np.array(_first_unless_beaten(verdicts), np.int64)
+        importance = np.array([verdict.importance[rows.covariate == index].sum() for index in covariates])
+        count = max(int(_SHARE_KEPT * len(covariates)), _FEWEST_COVARIATES)
+        covariates = np.sort(covariates[np.argsort(-importance, kind="stable")[:count]])
 
 
 def tune(rows: Rows, fold: Ints) -> TreeShape:
-    """The leaf size, and then the number of features tried, that cross-validate best."""
+    """The leaf size, and then the number of features tried, by cross-validation."""
     sample = _sample(rows)
-    rows, fold = rows[sample], fold[sample]
-    losses: dict[TreeShape, float] = {}
 
-    def loss(shape: TreeShape) -> float:
-        if shape not in losses:
-            losses[shape] = judge(rows, shape, 2 * _TREES, fold)[0]
-        return losses[shape]
+    @cache
+    def verdict(shape: TreeShape) -> Verdict:
+        return judge(rows[sample], shape, 2 * _TREES, fold[sample])
 
-    leaf = min((TreeShape(1.5, size) for size in LEAF_SIZES), key=loss).leaf
-    return min((TreeShape(multiple, leaf) for multiple in MTRY_MULTIPLES), key=loss)
+    def improved(shape: TreeShape, others: list[TreeShape]) -> TreeShape:
+        return _first_unless_beaten({each: verdict(each) for each in [shape, *others]})
+
+    shape = improved(TreeShape(), [TreeShape(leaf=size) for size in LEAF_SIZES])
+    return improved(shape, [TreeShape(multiple, shape.leaf) for multiple in MTRY_MULTIPLES])
 
 
-def _sample(rows: Rows) -> np.ndarray:
+def _first_unless_beaten(verdicts: Mapping[Choice, Verdict]) -> Choice:
+    """The choice of least loss among those that clearly beat the first."""
+    first = next(iter(verdicts))
+    proven = [choice for choice, verdict in verdicts.items() if verdict.clearly_beats(verdicts[first])]
+    return min(proven, key=lambda choice: verdicts[choice].loss, default=first)
+
+
+def _sample(rows: Rows) -> Bools:
     return np.isin(rows.location, np.random.default_rng(0).permutation(np.unique(rows.location))[:MOST_LOCATIONS])

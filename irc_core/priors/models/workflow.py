@@ -1,21 +1,22 @@
 """The SoilGrids 2.0 workflow for one property, or for texture: select, tune, cross-validate, fit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from irc_core.arrays import Bools, Floats, Ints
+from irc_core.arrays import Floats, Ints
 from irc_core.correction.scales import to_model_scale, to_physical
 from irc_core.evaluation.folds import Folds, distance_to_other_folds, matched_folds
+from irc_core.priors.models.depth_trend import DepthTrend
 from irc_core.priors.models.features import Features, Places, at_every_layer
-from irc_core.priors.models.growing import ALWAYS_KEPT, Rows, TreeShape
+from irc_core.priors.models.growing import TreeShape
 from irc_core.priors.models.quantile_forest import QuantileForest
 from irc_core.priors.models.selection import candidates, eliminate, tune
 from irc_core.priors.models.splits import stratified_folds
 from irc_core.priors.models.stack import Companions, convex_weights
-from irc_core.priors.models.targets import to_target
+from irc_core.priors.models.survey import Survey
 from irc_core.priors.models.widening import Widening, WideningByDistance, cross_widened
 from irc_core.soil.depths import Layer
 from irc_core.soil.properties import Property
@@ -29,41 +30,12 @@ _PIXELS_AT_ONCE = 65_536
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Profiles that measure one property, or all three texture fractions."""
-
-    properties: tuple[Property, ...]
-    layers: tuple[Layer, ...]
-    places: Places
-    observed: Floats  # (profiles, layers, properties), NaN where a profile misses a layer
-
-    def __getitem__(self, profiles: Bools) -> "Survey":
-        return replace(self, places=self.places[profiles], observed=self.observed[profiles])
-
-    @property
-    def measured(self) -> Bools:
-        """Over the rows of ``at_every_layer``."""
-        return np.isfinite(self.observed[..., 0].T).reshape(-1)
-
-    @property
-    def values(self) -> Floats:
-        return self.observed.transpose(1, 0, 2).reshape(-1, len(self.properties))[self.measured]
-
-    def by_row(self, by_profile: np.ndarray) -> np.ndarray:
-        return np.tile(by_profile, len(self.layers))[self.measured]
-
-    def rows(self, features: Features) -> Rows:
-        codes = at_every_layer(features.codes(self.places), np.arange(len(self.layers)))[self.measured]
-        covariate, location = np.append(features.covariate, ALWAYS_KEPT), self.by_row(self.places.location)
-        return Rows(codes, covariate, to_target(self.values, self.properties), location, np.ones(len(codes)))
-
-
-@dataclass(frozen=True)
 class Learners:
     """The forest, and in a stack its companions."""
 
     layers: tuple[Layer, ...]
     features: Features
+    trend: DepthTrend
     forest: QuantileForest
     companions: Companions | None
 
@@ -73,16 +45,21 @@ class Learners:
         if stacked:
             values = _values_with_depth(features, survey.places, survey.layers)[survey.measured]
             companions = Companions.fit(values, rows.codes, survey.values, survey.properties)
-        return cls(survey.layers, features, QuantileForest.fit(rows, survey.values, shape, trees), companions)
+        forest = QuantileForest.fit(rows, survey.detrended, shape, trees)
+        return cls(survey.layers, features, survey.trend, forest, companions)
 
     def predict(self, places: Places) -> Floats:
         """``(places, layers, properties, 4)`` from the forest, with each companion's mean added to the last axis."""
         codes = at_every_layer(self.features.codes(places), np.arange(len(self.layers)))
-        found = self.forest.predict(codes)
-        if self.companions:
-            means = self.companions.predict(_values_with_depth(self.features, places, self.layers), codes)
-            found = np.concatenate([found, means], axis=-1, dtype=np.float32)
-        return found.reshape(len(self.layers), len(places), *found.shape[1:]).swapaxes(0, 1)
+
+        def by_place(rows: Floats) -> Floats:
+            return rows.reshape(len(self.layers), len(places), *rows.shape[1:]).swapaxes(0, 1)
+
+        summary = self.trend.restore(by_place(self.forest.predict(codes)))
+        if not self.companions:
+            return summary
+        means = self.companions.predict(_values_with_depth(self.features, places, self.layers), codes)
+        return np.concatenate([summary, by_place(means)], axis=-1, dtype=np.float32)
 
 
 @dataclass(frozen=True)

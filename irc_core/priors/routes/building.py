@@ -9,8 +9,9 @@ import numpy as np
 from irc_core.arrays import Floats
 from irc_core.priors.models.features import Places
 from irc_core.priors.models.stack import LEARNERS
+from irc_core.priors.models.survey import Survey
 from irc_core.priors.models.targets import closed
-from irc_core.priors.models.workflow import TREES, PropertyModel, Survey, fit_property
+from irc_core.priors.models.workflow import TREES, PropertyModel, fit_property
 from irc_core.priors.routes.folder import MadePrior, new_prior, require_room
 from irc_core.priors.routes.job import EVERYTHING, Job
 from irc_core.priors.routes.points import (

@@ -7,6 +7,7 @@ from irc_core.errors import InputError
 from irc_core.pipeline.problem import without_training_sites
 from irc_core.priors.models import workflow
 from irc_core.priors.models.features import Places
+from irc_core.priors.models.survey import Survey
 from irc_core.priors.routes.building import build_prior
 from irc_core.priors.routes.job import Job
 from irc_core.priors.routes.terrain import Terrain
@@ -126,7 +127,7 @@ def test_intervals_from_clustered_profiles_are_wider_far_from_them():
     position = random.uniform(0, 100, (12, 2))[cluster] + random.normal(0, 0.3, (180, 2))
     covariates = random.normal(size=(12, 3))[cluster] + random.normal(0, 0.01, (180, 3))
     ph = 7 + random.normal(size=12)[cluster] + random.normal(0, 0.1, 180)
-    survey = workflow.Survey((PROPERTIES["ph"],), LAYERS[:1], Places(position, covariates), ph[:, None, None])
+    survey = Survey((PROPERTIES["ph"],), LAYERS[:1], Places(position, covariates), ph[:, None, None])
     model, held_out, folds = workflow.fit_property(survey, [False] * 3, random.uniform(0, 100, (500, 2)), trees=20)
     assert folds.clustered
     assert np.sqrt(np.mean((held_out[:, 0, 0, 0] - ph) ** 2)) > 0.5

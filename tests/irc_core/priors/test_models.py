@@ -4,9 +4,11 @@ from sklearn.metrics import cohen_kappa_score
 
 from irc_core.priors.models.class_forests import class_scores, two_likeliest
 from irc_core.priors.models.class_values import prune
-from irc_core.priors.models.growing import Rows, TreeShape, judge
+from irc_core.priors.models.depth_trend import DepthTrend
+from irc_core.priors.models.growing import Rows, TreeShape, grow_forest, judge
 from irc_core.priors.models.knots import Knots
-from irc_core.priors.models.selection import decorrelate
+from irc_core.priors.models.quantile_forest import QuantileForest
+from irc_core.priors.models.selection import decorrelate, eliminate
 from irc_core.priors.models.splits import kennard_stone, stratified_folds
 from irc_core.priors.models.stack import convex_weights
 from irc_core.priors.models.targets import closed, from_target, to_target
@@ -29,12 +31,42 @@ def test_a_mixture_of_knots_has_the_quantiles_of_its_values(random):
 
 
 def test_a_few_trees_judge_like_many_and_learn_nothing_from_a_pits_other_horizons(random):
-    pits = np.repeat(np.arange(300), 3)
-    codes, noise = random.integers(64, size=(300, 4), dtype=np.uint8)[pits], random.normal(size=(300, 1))[pits]
+    pits = np.repeat(np.arange(1200), 3)
+    codes, noise = random.integers(64, size=(1200, 4), dtype=np.uint8)[pits], random.normal(size=(1200, 1))[pits]
     rows = Rows(codes, np.arange(4), noise, pits, np.ones(len(pits)))
-    few, many = (judge(rows, TreeShape(1, 3), trees)[0] for trees in (12, 150))
+    few, many = (judge(rows, TreeShape(1, 3), trees).loss for trees in (12, 150))
     assert many > noise.var()
     assert few == pytest.approx(many, rel=0.1)
+
+
+def test_the_forest_gives_the_mean_and_quantiles_of_the_rows_that_share_its_leaves(random):
+    codes = random.integers(64, size=(2000, 3), dtype=np.uint8)
+    values = codes[:, :1] / [8, -4] + random.normal(size=(2000, 2))
+    rows, shape = Rows(codes, np.arange(3), values, np.arange(2000), np.ones(2000)), TreeShape(leaf=150)
+    found = QuantileForest.fit(rows, values, shape, 20).predict(codes[:30])
+    leaves = grow_forest(rows, shape, 20).leaves(codes)
+    together = leaves[:, :30, None] == leaves[:, None]
+    weights = (together / together.sum(axis=-1, keepdims=True)).mean(axis=0)
+    assert found[..., 0] == pytest.approx(weights @ values, abs=1e-4)
+    below = np.einsum("pr,prol->pol", weights, values[None, :, :, None] <= found[:, None, :, 1:])
+    assert np.abs(below - [0.05, 0.5, 0.95]).max() < 0.03
+
+
+def test_elimination_keeps_every_covariate_where_a_smaller_set_wins_only_by_luck(random):
+    codes = random.integers(64, size=(40, 12), dtype=np.uint8)
+    target = codes.mean(axis=1, keepdims=True) + random.normal(0, 5, (40, 1))
+    assert len(eliminate(Rows(codes, np.arange(12), target, np.arange(40), np.ones(40)), TreeShape())) == 12
+
+
+@pytest.mark.parametrize(("name", "deep"), [("ph", lambda top: top + 2), ("som", lambda top: top / 2)])
+def test_a_depth_trend_makes_layers_alike_and_is_undone(random, name, deep):
+    top = random.uniform(4, 8, 1000)
+    values, layer = np.append(top, deep(top))[:, None], np.repeat([0, 1], 1000)
+    trend = DepthTrend.fit(values, layer, 3, [PROPERTIES[name]])  # no row reaches the third layer
+    level = trend.remove(values, layer)[:, 0]
+    assert level[:1000] == pytest.approx(level[1000:], rel=0.03)
+    restored = trend.restore(np.broadcast_to(level[:1000, None, None, None], (1000, 3, 1, 4)))[..., 0, 0]
+    assert restored == pytest.approx(np.column_stack([top, deep(top), level[:1000]]), rel=0.03)
 
 
 def test_decorrelation_keeps_the_first_of_a_pair_and_every_class(random):
