@@ -29,6 +29,7 @@ class Variable(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     property: str
+    release: str = Field("", description="For {release} in paths, where the variables were published apart")
     divisor: float = Field(1, gt=0, description="Gives the property's unit, after any logarithm is undone")
     stored_as: Literal["plain", "log10", "log1p"] = "plain"
     log_divisor: float = Field(1, gt=0, description="Gives the logarithm from the stored number")
@@ -123,7 +124,8 @@ class Product(BaseModel):
             )
             tiles = [{"west": x, "south": y, "east": x + size, "north": y + size} for x in columns for y in rows]
         fields = {"variable": part.variable, "statistic": part.code, "top": part.depth.top, "bottom": part.depth.bottom}
-        return (template.format(**fields, **tile) for template in templates for tile in tiles)
+        release = self.variables[part.variable].release
+        return (template.format(release=release, **fields, **tile) for template in templates for tile in tiles)
 
     def match(self, paths: Iterable[str], window: Bounds | None = None) -> dict[Part, list[str]]:
         """The rasters among the paths that hold each part, the newest name first."""

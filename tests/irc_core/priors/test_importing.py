@@ -77,6 +77,14 @@ def test_tiles_are_found_on_a_server_without_listings_and_only_those_of_the_wind
     assert ("lon-88" in "".join(asked), "lon-90" in "".join(asked)) == (True, False)
 
 
+def test_slga_variables_of_different_releases_are_found_on_a_server_without_listings(tmp_path, write, read):
+    write(tmp_path / "raw/CLY/CLY_000_005_EV_N_P_AU_TRN_N_20210902.tif", 30 * ONES)
+    write(tmp_path / "raw/PHW/PHW_000_005_EV_N_P_AU_TRN_N_20220520.tif", 6 * ONES)
+    with serving_folder(tmp_path / "raw") as (url, _):
+        import_prior(url, tmp_path / "out", "slga", Job(properties=["clay", "ph"]))
+    assert [read(tmp_path / f"out/{name}_0-5cm_mean.tif").mean() for name in ("clay", "ph")] == [30, 6]
+
+
 def test_solus_points_become_layers_and_its_limits_hold_95_percent(tmp_path, write, read):
     for depth, ph in {0: 600, 5: 640, 15: 700, 60: 800}.items():
         for statistic, shift in {"p": 0, "l": -100, "h": 100}.items():
