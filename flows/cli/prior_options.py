@@ -1,15 +1,20 @@
 """The flags that every ``prior`` command takes, and what each prints."""
 
+import functools
+import inspect
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from flows.cli.console import out, progress_bars
+from flows.cli.reading import with_reading_options
 from irc_core.errors import InputError
 
 if TYPE_CHECKING:
     from irc_core.observations.options import ReadOptions
-    from irc_core.pipeline.execution import Progress
     from irc_core.priors.routes.folder import MadePrior
     from irc_core.priors.routes.job import Job
     from irc_core.soil.depths import Layer
@@ -24,33 +29,43 @@ Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="A table of 
 Covariates = Annotated[str, typer.Option(metavar="SRC", help="A folder of rasters, or a Zarr.", show_default=False)]
 Categorical = Annotated[list[str] | None, typer.Option(metavar="NAME", help="A covariate that holds classes.")]
 Trees = Annotated[int, typer.Option(metavar="N", min=10, max=2000, help="Trees in a forest.")]
-Bbox = Annotated[str | None, _where("--bbox", "W,S,E,N", "A window, in degrees.")]
-Boundary = Annotated[str | None, _where("--boundary", "FILE", "Polygons: GeoJSON, a GeoPackage or a shapefile.")]
-Like = Annotated[str | None, _where("--grid", "FILE", "A raster whose grid to take.")]
-ToCrs = Annotated[str | None, _where("--to-crs", "CRS", "Reproject, as to EPSG:4326.")]
-Resolution = Annotated[float | None, _where("--resolution", "SIZE", "A pixel's side, in the unit of the CRS.")]
-Properties = Annotated[list[str] | None, _where("--property", "NAME", "Only this property; may be repeated.")]
 Depths = Annotated[str | None, _where("--depths", "LIST", "As in 0-30,30-100; by default the six of GlobalSoilMap.")]
-SettingsFile = Annotated[str | None, _where("--settings", "FILE", "A settings.toml that defines further properties.")]
 
 
-def job_from(
-    where: tuple[str | None, str | None, str | None, str | None, float | None],
-    properties: list[str] | None,
-    settings: str | None,
+def _job_from_flags(
+    bbox: Annotated[str | None, _where("--bbox", "W,S,E,N", "A window, in degrees.")] = None,
+    boundary: Annotated[str | None, _where("--boundary", "FILE", "Polygons: GeoJSON, GeoPackage or shapefile.")] = None,
+    like: Annotated[str | None, _where("--grid", "FILE", "A raster whose grid to take.")] = None,
+    to_crs: Annotated[str | None, _where("--to-crs", "CRS", "Reproject, as to EPSG:4326.")] = None,
+    resolution: Annotated[float | None, _where("--resolution", "SIZE", "A pixel's side, in the CRS's unit.")] = None,
+    properties: Annotated[list[str] | None, _where("--property", "NAME", "Only this one; may be repeated.")] = None,
+    settings: Annotated[str | None, _where("--settings", "FILE", "A settings.toml with further properties.")] = None,
+    *,
     reading: "ReadOptions",
-    progress: "Progress",
 ) -> "Job":
-    """``where`` is --bbox, --boundary, --grid, --to-crs and --resolution."""
     from irc_core.priors.routes.job import Job
     from irc_core.priors.routes.region import Region
     from irc_core.settings import Settings
-    from irc_core.store.sources import local_copies
 
-    with local_copies([settings] if settings else []) as files:
-        given = Settings.from_toml(files[0].read_bytes(), files[0].name) if files else Settings()
-    region = Region(_bounds(where[0]) if where[0] else None, *where[1:])
-    return Job(region, listed(properties, lower=True), given.known_properties, reading.over(given.reading), progress)
+    given = Settings.from_file(settings)
+    region = Region(_bounds(bbox) if bbox else None, boundary, like, to_crs, resolution)
+    return Job(region, listed(properties, lower=True), given.known_properties, reading.over(given.reading))
+
+
+def makes_a_prior(command: Callable[..., "MadePrior"]) -> Callable[..., None]:
+    """Give the flags above, and those for reading, to a command that takes ``job``. Show its progress and result."""
+    signature, shared = inspect.signature(command), inspect.signature(_job_from_flags).parameters
+
+    @functools.wraps(command)
+    def with_flags(**named: Any) -> None:
+        job = _job_from_flags(**{name: named.pop(name) for name in shared})
+        with progress_bars() as progress:
+            made = command(**named, job=replace(job, progress=progress))
+        _report(made)
+
+    own = [parameter for name, parameter in signature.parameters.items() if name != "job"]
+    vars(with_flags)["__signature__"] = inspect.Signature([*own, *shared.values()])
+    return with_reading_options(with_flags)
 
 
 def listed(given: list[str] | None, lower: bool = False) -> list[str]:
@@ -78,9 +93,7 @@ def _bounds(text: str) -> tuple[float, float, float, float]:
     return west, south, east, north
 
 
-def report(made: "MadePrior") -> None:
-    from flows.cli.console import out
-
+def _report(made: "MadePrior") -> None:
     out.print(f"Wrote {made.url}: {made.notes.title}, {made.grid.width:,} × {made.grid.height:,} pixels.")
     for remark in made.remarks:
         out.print(f"  {remark}")
@@ -107,8 +120,6 @@ def _best_alone(row: dict[str, Any]) -> dict[str, str]:
 def _table(subject: str, rows: dict[str, dict[str, Any]], columns: dict[str, str]) -> None:
     from rich.table import Table
     from rich.text import Text
-
-    from flows.cli.console import out
 
     shown = {key: title for key, title in columns.items() if any(key in row for row in rows.values())}
     table = Table(subject, "profiles", *shown.values(), box=None)

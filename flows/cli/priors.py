@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flows.cli import prior_options as flags
-from flows.cli.console import progress_bars
-from flows.cli.reading import with_reading_options
 from irc_core.errors import InputError
 
 if TYPE_CHECKING:
-    from irc_core.observations.options import ReadOptions
+    from irc_core.priors.routes.folder import MadePrior
+    from irc_core.priors.routes.job import Job
 
 commands = typer.Typer()
 prior = typer.Typer(no_args_is_help=True, help="Import a published map, or make a prior from profiles.")
@@ -36,7 +35,7 @@ class BlendRule(StrEnum):
 
 
 @prior.command("import")
-@with_reading_options
+@flags.makes_a_prior
 def import_(
     source: Annotated[str, typer.Argument(metavar="SRC", help="The product's files: a folder, s3:// or https://.")],
     out: flags.Out,
@@ -44,27 +43,17 @@ def import_(
         str, typer.Option(metavar="NAME", help="soilgrids, polaris, solus, slga, openlandmap, isda, or a TOML file.")
     ],
     score_with: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Profiles to score it on.")] = None,
-    bbox: flags.Bbox = None,
-    boundary: flags.Boundary = None,
-    like: flags.Like = None,
-    to_crs: flags.ToCrs = None,
-    resolution: flags.Resolution = None,
-    properties: flags.Properties = None,
-    settings: flags.SettingsFile = None,
     *,
-    reading: "ReadOptions",
-) -> None:
+    job: "Job",
+) -> "MadePrior":
     """Convert a published map's own files to a prior, reading only the window asked for."""
     from irc_core.priors.routes.importing import import_prior
 
-    with progress_bars() as progress:
-        job = flags.job_from((bbox, boundary, like, to_crs, resolution), properties, settings, reading, progress)
-        made = import_prior(source, out, product, job, score_with or ())
-    flags.report(made)
+    return import_prior(source, out, product, job, score_with or ())
 
 
 @prior.command()
-@with_reading_options
+@flags.makes_a_prior
 def build(
     files: flags.Files,
     out: flags.Out,
@@ -74,32 +63,19 @@ def build(
     ] = Learner.forest,
     trees: flags.Trees = 200,
     categorical: flags.Categorical = None,
-    bbox: flags.Bbox = None,
-    boundary: flags.Boundary = None,
-    like: flags.Like = None,
-    to_crs: flags.ToCrs = None,
-    resolution: flags.Resolution = None,
-    properties: flags.Properties = None,
     depths: flags.Depths = None,
-    settings: flags.SettingsFile = None,
     *,
-    reading: "ReadOptions",
-) -> None:
+    job: "Job",
+) -> "MadePrior":
     """Map the properties of profiles from covariates, by the workflow of SoilGrids 2.0."""
     from irc_core.priors.routes.building import build_prior
 
-    layers, classes = flags.layers_from(depths), flags.listed(categorical)
-    with progress_bars() as progress:
-        job = flags.job_from((bbox, boundary, like, to_crs, resolution), properties, settings, reading, progress)
-        stacked = learner == Learner.stack
-        made = build_prior(
-            files, out, covariates, job, layers=layers, categorical=classes, trees=trees, stacked=stacked
-        )
-    flags.report(made)
+    layers, classes, stacked = flags.layers_from(depths), flags.listed(categorical), learner == Learner.stack
+    return build_prior(files, out, covariates, job, layers=layers, categorical=classes, trees=trees, stacked=stacked)
 
 
 @prior.command()
-@with_reading_options
+@flags.makes_a_prior
 def classes(
     files: flags.Files,
     out: flags.Out,
@@ -118,17 +94,10 @@ def classes(
     split: Annotated[Split, typer.Option(help="How profiles are held out for the scores.")] = Split.folds,
     trees: flags.Trees = 200,
     categorical: flags.Categorical = None,
-    bbox: flags.Bbox = None,
-    boundary: flags.Boundary = None,
-    like: flags.Like = None,
-    to_crs: flags.ToCrs = None,
-    resolution: flags.Resolution = None,
-    properties: flags.Properties = None,
     depths: flags.Depths = None,
-    settings: flags.SettingsFile = None,
     *,
-    reading: "ReadOptions",
-) -> None:
+    job: "Job",
+) -> "MadePrior":
     """Map soil classes level by level, and give each pixel the properties of its likely classes."""
     from irc_core.priors.routes.classifying import ClassOptions, classes_prior
 
@@ -137,34 +106,21 @@ def classes(
     survey = (map_units, unit_classes) if map_units and unit_classes else None
     options = ClassOptions(flags.listed(level), class_properties, survey, prune_below, split != Split.folds, trees)
     layers = flags.layers_from(depths)
-    with progress_bars() as progress:
-        job = flags.job_from((bbox, boundary, like, to_crs, resolution), properties, settings, reading, progress)
-        made = classes_prior(files, out, covariates, job, options, layers=layers, categorical=flags.listed(categorical))
-    flags.report(made)
+    return classes_prior(files, out, covariates, job, options, layers=layers, categorical=flags.listed(categorical))
 
 
 @prior.command()
-@with_reading_options
+@flags.makes_a_prior
 def blend(
     files: flags.Files,
     out: flags.Out,
     maps: Annotated[list[str], typer.Option("--map", metavar="SRC", help="A prior, as init reads it; two or more.")],
     rule: Annotated[BlendRule, typer.Option(help="By default, whichever held-out profiles favour.")] = BlendRule.auto,
-    bbox: flags.Bbox = None,
-    boundary: flags.Boundary = None,
-    like: flags.Like = None,
-    to_crs: flags.ToCrs = None,
-    resolution: flags.Resolution = None,
-    properties: flags.Properties = None,
-    settings: flags.SettingsFile = None,
     *,
-    reading: "ReadOptions",
-) -> None:
+    job: "Job",
+) -> "MadePrior":
     """Combine several priors pixel by pixel, by where each agrees with profiles that none has seen."""
     from irc_core.priors.models.ensemble import RULES
     from irc_core.priors.routes.blending import blend_priors
 
-    with progress_bars() as progress:
-        job = flags.job_from((bbox, boundary, like, to_crs, resolution), properties, settings, reading, progress)
-        made = blend_priors(files, out, maps, job, next((each for each in RULES if each == rule), None))
-    flags.report(made)
+    return blend_priors(files, out, maps, job, next((each for each in RULES if each == rule), None))
