@@ -14,6 +14,7 @@ from irc_core.arrays import Bools, Floats, Ints
 from irc_core.correction.kriging import krige
 from irc_core.correction.kriging_model import Kriging
 from irc_core.evaluation.scores import FEWEST_PROFILES
+from irc_core.priors.models.splits import is_clear_gain
 from irc_core.priors.models.stack import convex_weights
 from irc_core.priors.models.widening import Widening, cross_widened
 from irc_core.soil.properties import Property
@@ -44,10 +45,8 @@ class Record:
             present = np.isfinite(squared[:, layer]).sum(axis=0) >= FEWEST_PROFILES
             shared = errors[:, layer, present][np.isfinite(squared[:, layer, present]).all(axis=1)]
             if present.any() and len(shared) >= FEWEST_PROFILES:
-                weights[~present], weights[present] = (
-                    0,
-                    convex_weights(shared.swapaxes(1, 2).reshape(-1, present.sum())),
-                )
+                weights[~present] = 0
+                weights[present] = convex_weights(shared.swapaxes(1, 2).reshape(-1, present.sum()))
         rmse = np.sqrt(_mean(np.square(errors), (0, 1)))
         return cls(
             np.argsort(np.argsort(excess, kind="stable")),
@@ -80,8 +79,15 @@ class Record:
                 own + lacks_interval * np.nan_to_num(rmse)[:, None] * _NORMAL_SCORES
             )
         if summary.shape[2] == 3:
-            summary *= 100 / np.maximum(summary[..., :1].sum(axis=2, keepdims=True), 1e-6)
+            self._close(summary)
         return summary, weights
+
+    def _close(self, texture: Floats) -> None:
+        """Make the means sum to 100. The less sure a fraction is, the more of a surplus or a shortfall it takes."""
+        variance = np.square(np.nan_to_num(self.rmse)).min(axis=0)[:, None] + 1e-6
+        shortfall = 100 - texture[..., :1].sum(axis=2, keepdims=True)
+        np.maximum(texture + shortfall * variance / variance.sum(), 0, out=texture)
+        texture *= 100 / np.maximum(texture[..., :1].sum(axis=2, keepdims=True), 1e-6)
 
 
 @dataclass(frozen=True)
@@ -115,12 +121,13 @@ def fit_blend(
     for held in held_sets:
         record, excess_error = Record.of(maps[~held], observed[~held]), kriged[held].reshape(-1, *maps.shape[1:3])
         candidates[:, held] = [record.combine(each, maps[held], excess_error)[0] for each in RULES]
-    losses = np.nansum(np.square(candidates[..., 0] - observed), axis=(2, 3))
+    losses = np.nansum(np.square(candidates[..., 0] - observed), axis=2)
 
     held_out = np.empty_like(candidates[0])
     for held in held_sets:
         held_out[held] = candidates[RULES.index(rule or _proven_rule(losses[:, ~held])), held]
-    if not rule and np.nansum(np.square(held_out[..., 0] - observed)) > losses[0].sum():
+    excess = np.nansum(np.square(held_out[..., 0] - observed), axis=1) - losses[0]
+    if not rule and (excess.sum(axis=0) > 0).any():
         rule, held_out = "single", candidates[0]
     widening = Widening.fit(properties, observed, held_out)
     blend = Blend(rule or _proven_rule(losses), Record.of(maps, observed), kriging, widening)
@@ -128,10 +135,13 @@ def fit_blend(
 
 
 def _proven_rule(losses: Floats) -> Rule:
-    """The best rule, among those that beat the single best map by a standard error. ``losses`` is (rules, profiles)."""
-    gains = losses[0] - losses
-    proven = gains.mean(axis=1) > gains.std(axis=1) / np.sqrt(gains.shape[1])
-    return RULES[int(np.argmax(gains.mean(axis=1) * proven))] if proven.any() else "single"
+    """The best rule of those that clearly beat the single best map, and lose to it in no texture fraction.
+
+    ``losses`` is ``(rules, profiles, properties)``.
+    """
+    gains = dict(zip(RULES, losses[0] - losses, strict=True))
+    proven = [rule for rule, gain in gains.items() if is_clear_gain(gain.sum(axis=1)) and gain.sum(axis=0).min() >= 0]
+    return max(proven, key=lambda rule: gains[rule].sum()) if proven else "single"
 
 
 def _excess_error(maps: Floats, observed: Floats) -> Floats:

@@ -14,10 +14,10 @@ from irc_core.arrays import Bools, Floats, Ints
 from irc_core.forest.binning import Codes
 from irc_core.forest.trees import Forest
 from irc_core.parallel import on_all_cores
+from irc_core.priors.models.splits import is_clear_gain
 
 ALWAYS_KEPT = -1
 _MOST_LEAVES = 3000  # roughly; a pixel's cost grows with them
-_STANDARD_ERRORS = 2
 
 
 class TreeShape(NamedTuple):
@@ -53,9 +53,7 @@ class Verdict:
         return float(self.losses.sum())
 
     def clearly_beats(self, other: "Verdict") -> bool:
-        """The least of many noisy losses is partly luck, so a gain must stand out from its spread over locations."""
-        gains = other.losses - self.losses
-        return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
+        return is_clear_gain(other.losses - self.losses)
 
 
 def grow_forest(rows: Rows, shape: TreeShape, count: int) -> Forest:

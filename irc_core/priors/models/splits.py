@@ -7,6 +7,7 @@ from irc_core.arrays import Bools, Floats, Ints
 from irc_core.evaluation.folds import Folds, distance_to_other_folds
 
 _MUCH_FARTHER = 4
+_STANDARD_ERRORS = 2
 
 
 def stratified_folds(position: Floats, count: int) -> Folds:
@@ -24,6 +25,11 @@ def stratified_folds(position: Floats, count: int) -> Folds:
     fold = np.empty(len(places), np.int64)
     fold[np.concatenate(dealt)] = np.arange(len(places)) % count
     return Folds(fold[location.reshape(-1)], f"{count} spatially stratified folds", clustered=False)
+
+
+def is_clear_gain(gains: Floats) -> bool:
+    """The least of several held-out losses is partly luck, so a gain must stand out from its spread over places."""
+    return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
 
 
 def beyond_reach(position: Floats, fold: Ints, map_positions: Floats) -> tuple[float, float] | None:

@@ -44,11 +44,8 @@ def write_class_maps(folder: PriorFolder, terrain: Terrain, model: ClassModel) -
         classes, chances, probability = model.predict(pixels, units)
         for level, level_name in enumerate(model.levels):
             for rank, rank_name in enumerate(("first", "second")):
-                name, codes = (
-                    f"classes/{re.sub(r'[^0-9A-Za-z]+', '_', level_name)}_{rank_name}",
-                    classes[:, level, rank],
-                )
-                legend = model.forests.taxonomy.legend(level)
+                name = f"classes/{re.sub(r'[^0-9A-Za-z]+', '_', level_name)}_{rank_name}"
+                codes, legend = classes[:, level, rank], model.forests.taxonomy.legend(level)
                 folder.write_pixels(name, tile, mapped, np.where(codes < 0, np.nan, codes + 1), legend=legend)
                 folder.write_pixels(f"{name}_probability", tile, mapped, np.rint(chances[:, level, rank] * 1024) / 1024)
         for layers, table in model.tables:

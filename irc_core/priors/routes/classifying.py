@@ -65,11 +65,8 @@ def classes_prior(
     labels, remarks = _labels(profiles, levels)
     if profiles.count_locations(classified := (labels != "").any(axis=1)) < FEWEST_LOCATIONS:
         raise InputError(f"It takes profiles with a class in {FEWEST_LOCATIONS} different pixels, and there are fewer.")
-    profiles, places, taxonomy = (
-        profiles[classified],
-        places[classified],
-        Taxonomy.of(labels[classified].tolist(), levels),
-    )
+    profiles, places = profiles[classified], places[classified]
+    taxonomy = Taxonomy.of(labels[classified].tolist(), levels)
     remarks += taxonomy.remarks
     if len(taxonomy.leaves) == 1:
         raise InputError(f"The profiles give only one class that occurs twice or more in {', '.join(levels)}.")

@@ -12,7 +12,7 @@ import numpy as np
 from irc_core.arrays import Bools, Floats
 from irc_core.errors import InputError
 from irc_core.parallel import on_all_cores
-from irc_core.pipeline.align import MAX_SHARE_OUT_OF_BOUNDS
+from irc_core.pipeline.describe import MAX_SHARE_OUT_OF_BOUNDS
 from irc_core.priors.products import Product, Variable, known_products, load_product
 from irc_core.priors.routes.folder import MadePrior, PriorFolder, new_prior, require_room
 from irc_core.priors.routes.job import EVERYTHING, Job

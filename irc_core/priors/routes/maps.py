@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from irc_core.arrays import Floats
 from irc_core.errors import InputError
-from irc_core.pipeline.align import MAX_SHARE_OUT_OF_BOUNDS
+from irc_core.pipeline.describe import MAX_SHARE_OUT_OF_BOUNDS
 from irc_core.pipeline.problem import SAME_LOCATION_KM
 from irc_core.priors.routes.points import Profiles
 from irc_core.soil.depths import Layer

@@ -46,6 +46,15 @@ def test_a_map_that_is_best_everywhere_is_kept_and_the_other_fills_its_gaps(fiel
     assert read(tmp_path / "out/ph_0-30cm_mean.tif") == pytest.approx(field.ph + 2 * gap, abs=0.002)
 
 
+def test_the_least_sure_fraction_takes_what_a_map_lacks_of_100(field, tmp_path, write, read):
+    for name, shift in {"good": 0, "poor": -10}.items():
+        fractions = {"sand": 55 - field.clay + shift, "silt": 30 + 0 * field.clay, "clay": field.clay - shift}
+        for fraction, values in fractions.items():
+            write(tmp_path / name / f"{fraction}_0-30cm_mean.tif", values)
+    blend_priors(field.profiles(60, 1), tmp_path / "out", [tmp_path / "good", tmp_path / "poor"], rule="single")
+    assert read(tmp_path / "out/sand_0-30cm_mean.tif") == pytest.approx(70 - field.clay, abs=2)
+
+
 def test_profiles_that_trained_a_map_have_no_say(field, halves, tmp_path):
     table = field.profiles(40, 1)
     table[["longitude", "latitude"]][:25].to_csv(halves[0] / "training-sites.csv")
