@@ -13,13 +13,14 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.jobs import REFERENCE, Job, prepare_store
+from irc_core.pipeline import tiles
 from irc_core.pipeline.evidence import gathering
 from irc_core.pipeline.evidence.report import Report
 from irc_core.pipeline.update import update
 
 _HOOKS = (
     ("Scores and diagnostics", gathering, "assess"),
-    ("Area of applicability", gathering, "extra_layers"),
+    ("Area of applicability", tiles, "applicability"),
     ("Report and history", Report, "draw"),
     ("Report and history", Report, "attachments"),
 )

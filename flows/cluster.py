@@ -32,20 +32,19 @@ class ClusterExecutor:
             self._await_a_worker(client)
             if not all(client.run(_INSTALLED).values()):
                 raise OrchestrationError(f"A Dask worker of {self.compute.tiles_on} lacks soil-irc. Install it there.")
-            futures = client.map(
+            pending = client.map(
                 run_received, calls, name=step.__name__, release=RELEASE, key=step.__name__, pure=False, retries=RETRIES
             )
-            pending = list(futures)
             while pending:  # polled, because Dask's own `wait` goes through every pending future each time one ends
                 time.sleep(POLL_SECONDS)
-                ended = {future for future in pending if future.done()}
-                client.gather(list(ended))  # raises a task's error
-                pending = [future for future in pending if future not in ended]
+                statuses = {future: future.status for future in pending}
+                for future in (future for future, status in statuses.items() if status in ("error", "cancelled")):
+                    future.result()  # raises. A finished one's is never fetched, as its worker may be gone
+                pending = [future for future, status in statuses.items() if status != "finished"]
                 self.progress(step.__name__, len(calls) - len(pending), len(calls))
-                if not ended:
+                if len(pending) == len(statuses):
                     self._await_a_worker(client)
-            results: list[str | None] = client.gather(futures)
-            return results
+        return [None] * len(calls)
 
     def _await_a_worker(self, client: Any) -> None:
         try:

@@ -1,6 +1,5 @@
 """A group's maps at a coarse resolution, pieced together from its tiles: for the report, and to draw a large map."""
 
-from collections.abc import Mapping
 from threading import Lock
 
 import numpy as np
@@ -8,6 +7,7 @@ from affine import Affine
 
 from irc_core.arrays import Bools, Floats, Ints
 from irc_core.pipeline.run import Run
+from irc_core.pipeline.tile_record import TileRecord
 from irc_core.soil.grid import Grid, Tile
 
 
@@ -16,16 +16,18 @@ def prior_of(name: str) -> str:
 
 
 class Overview:
-    """``images`` has ``(4, layers, y, x)`` under each property's name and its ``prior_of``, and the further rasters."""
+    """``images`` has ``(4, layers, y, x)`` under each property's name and its ``prior_of``, and the applicability."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self.images = run, dict[str, Floats]()
+        self.run, self.images, self.counts = run, dict[str, Floats](), dict[str, Ints]()
         self._shape, self._adding = coarse_grid(run).shape, Lock()
 
-    def add(self, tile: Tile, parts: Mapping[str, Floats]) -> None:
+    def add(self, tile: Tile, record: TileRecord) -> None:
         rows, columns = (picked // self.run.coarse_stride for picked in _coarse_pixels_in(self.run, tile))
         with self._adding:
-            for key, part in parts.items():
+            for key, counts in record.counts.items():
+                self.counts[key] = np.add(self.counts.get(key, 0), counts)
+            for key, part in record.coarse.items():
                 if key not in self.images:
                     self.images[key] = np.full((*part.shape[:-2], *self._shape), np.nan, np.float32)
                 if part.size:

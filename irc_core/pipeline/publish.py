@@ -55,7 +55,7 @@ def _write_items(run: Run, catalog: VersionCatalog, group: str) -> Overview:
 
     def add(tile: Tile) -> None:
         record = read_record(run, tile, group)
-        overview.add(tile, record.coarse)
+        overview.add(tile, record)
         for name, assets in record.assets.items():
             _write(run, f"{name}/{tile.id}.json", to_json(catalog.item(name, tile, assets)))
 

@@ -74,6 +74,11 @@ class Run:
         with _opening:  # so that tasks which start together share one run, and what it has loaded
             return _open_run(store, name)
 
+    @staticmethod
+    def close_all() -> None:
+        """Let go of the runs that this process has open, and of their models."""
+        _open_run.cache_clear()
+
     @property
     def name(self) -> str:
         return self.plan.run

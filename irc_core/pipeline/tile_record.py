@@ -11,7 +11,7 @@ from irc_core.soil.grid import Tile
 from irc_core.store.packing import SUFFIX, pack, unpack
 from irc_core.store.storage import to_json
 
-_ASSETS = "_assets"
+_LISTED = "_listed"
 
 
 class AssetRecord(NamedTuple):
@@ -24,6 +24,7 @@ class AssetRecord(NamedTuple):
 class TileRecord(NamedTuple):
     assets: dict[str, dict[str, AssetRecord]]  # by property and asset key
     coarse: dict[str, Floats]  # by key of the overview
+    counts: dict[str, list[list[int]]]  # likewise; they add up over the tiles
 
 
 def is_finished(run: Run, tile: Tile, group: str) -> bool:
@@ -31,14 +32,15 @@ def is_finished(run: Run, tile: Tile, group: str) -> bool:
 
 
 def mark_finished(run: Run, tile: Tile, group: str, record: TileRecord) -> None:
-    assets = np.frombuffer(to_json(record.assets), np.uint8)
-    run.store.storage.write_once(_key(run, tile, group), pack({**record.coarse, _ASSETS: assets}))
+    listed = np.frombuffer(to_json([record.assets, record.counts]), np.uint8)
+    run.store.storage.write_once(_key(run, tile, group), pack({**record.coarse, _LISTED: listed}))
 
 
 def read_record(run: Run, tile: Tile, group: str) -> TileRecord:
     arrays = unpack(run.store.storage.read(_key(run, tile, group)))
-    listed = json.loads(arrays.pop(_ASSETS).tobytes())
-    return TileRecord({name: {key: AssetRecord(*each[key]) for key in each} for name, each in listed.items()}, arrays)
+    listed, counts = json.loads(arrays.pop(_LISTED).tobytes())
+    assets = {name: {key: AssetRecord(*each[key]) for key in each} for name, each in listed.items()}
+    return TileRecord(assets, arrays, counts)
 
 
 def _key(run: Run, tile: Tile, group: str) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 from irc_core.arrays import Bools, Floats
 from irc_core.correction.model import Correction
 from irc_core.parallel import on_all_cores
-from irc_core.pipeline.evidence import gathering
+from irc_core.pipeline.evidence.gathering import APPLICABILITY, APPLICABILITY_TITLE, applicability
+from irc_core.pipeline.evidence.maps import count_by_region
 from irc_core.pipeline.overview import coarse_part, prior_of
 from irc_core.pipeline.run import MODEL, Run
 from irc_core.pipeline.tile_record import AssetRecord, TileRecord, is_finished, mark_finished
@@ -30,36 +31,36 @@ def correct_tile(store: str, run_name: str, tile_id: str, group: str) -> None:
     if is_finished(run, tile, group):
         return
     mapped, sites = run.store.inputs.in_tile(tile)
-    names = run.plan.groups[group].properties
-    if run.version == 0:
-        distributions, further = {name: sites.prior[name] for name in names}, {}
-        corrected: dict[str, list[int]] = {name: [] for name in names}
-    else:
-        correction = run.load(group, MODEL, _correction)
-        distributions, further = correction.apply(sites), gathering.extra_layers(run, group, sites)
-        kept = correction.kept_prior
-        corrected = {
-            name: [at for at in range(distributions[name].values.shape[1]) if at not in kept.get(name, {})]
-            for name in names
-        }
+    distributions, corrected = _replay(run, group, sites)
     summaries = _summaries(run, sites, distributions, corrected)
-    extras = {key: (title, _as_images(values, mapped)) for key, (title, values) in further.items()}
-    coarse = {key: coarse_part(run, tile, mapped, values) for key, (_, values) in further.items()}
-    assets = {}
-    for name in names:
+    record, inside = TileRecord({}, {}, {}), None
+    if run.version > 0:
+        verdicts = applicability(run, group, sites)
+        inside = _as_images(verdicts, mapped)
+        record.coarse[APPLICABILITY] = coarse_part(run, tile, mapped, verdicts)
+        record.counts[APPLICABILITY] = count_by_region(run.store.manifest.grid, tile, inside).tolist()
+        record.coarse.update({prior_of(name): _coarse_prior(run, tile, mapped, sites, name) for name in summaries})
+    for name, summary in summaries.items():
         soil_property, distribution = run.store.properties[name], distributions.pop(name)
         # A prior is given back almost exactly.
         step = soil_property.step if corrected[name] else soil_property.step / 16
         run.weighted_zarr(name).write_tile(
             tile, mapped, Distribution(rounded(distribution.values, soil_property, step), distribution.weights)
         )
-        assets[name] = _write_assets(run, tile, name, _as_images(summaries[name].T, mapped), extras)
-        coarse[name] = coarse_part(run, tile, mapped, summaries[name].T)
-        if run.version > 0:
-            prior = coarse_part(run, tile, mapped, sites.prior_summary[name].T)
-            prior[1::2, np.logical_not(run.store.manifest.properties[name].has_interval)] = np.nan
-            coarse[prior_of(name)] = rounded(prior, soil_property, soil_property.step)
-    mark_finished(run, tile, group, TileRecord(assets, coarse))
+        record.assets[name] = _write_assets(run, tile, name, _as_images(summary.T, mapped), inside)
+        record.coarse[name] = coarse_part(run, tile, mapped, summary.T)
+    mark_finished(run, tile, group, record)
+
+
+def _replay(run: Run, group: str, sites: Sites) -> tuple[dict[str, Distribution], dict[str, list[int]]]:
+    """By property, the weighted values and the layers that were corrected."""
+    names = run.plan.groups[group].properties
+    if run.version == 0:
+        return {name: sites.prior[name] for name in names}, {name: [] for name in names}
+    correction = run.load(group, MODEL, _correction)
+    layers = {name: range(len(run.store.manifest.properties[name].layers)) for name in names}
+    corrected = {name: [at for at in layers[name] if at not in correction.kept_prior.get(name, {})] for name in names}
+    return correction.apply(sites), corrected
 
 
 def _correction(arrays: Arrays) -> Correction:
@@ -89,6 +90,13 @@ def _summaries(
     return summaries
 
 
+def _coarse_prior(run: Run, tile: Tile, mapped: Bools, sites: Sites, name: str) -> Floats:
+    """For the report, which draws what has changed."""
+    soil_property, prior = run.store.properties[name], coarse_part(run, tile, mapped, sites.prior_summary[name].T)
+    prior[1::2, np.logical_not(run.store.manifest.properties[name].has_interval)] = np.nan
+    return rounded(prior, soil_property, soil_property.step)
+
+
 def _as_images(values: Floats, mapped: Bools) -> Floats:
     """From ``(..., pixels)`` to ``(..., y, x)``."""
     images = np.full((*values.shape[:-1], *mapped.shape), np.nan, np.float32)
@@ -97,9 +105,7 @@ def _as_images(values: Floats, mapped: Bools) -> Floats:
     return images
 
 
-def _write_assets(
-    run: Run, tile: Tile, name: str, images: Floats, extras: Mapping[str, tuple[str, Floats]]
-) -> dict[str, AssetRecord]:
+def _write_assets(run: Run, tile: Tile, name: str, images: Floats, inside: Floats | None) -> dict[str, AssetRecord]:
     soil_property, prior = run.store.properties[name], run.store.manifest.properties[name]
     grid, folder = run.store.manifest.grid.window(tile), f"{layout.MAPS}/{layout.data_folder(run.name, name)}/{tile.id}"
     rasters = {
@@ -110,7 +116,9 @@ def _write_assets(
         )
         for index, layer in enumerate(prior.layers)
         for at, statistic in enumerate(STATISTICS)
-    } | {key: (title, "", image) for key, (title, image) in extras.items()}
+    }
+    if inside is not None:
+        rasters[APPLICABILITY] = APPLICABILITY_TITLE, "", inside
 
     def write(file: str, title: str, unit: str, content: bytes) -> AssetRecord:
         return AssetRecord(file, title, unit, file_fields(run.store.storage.write_once(f"{folder}/{file}", content)))

@@ -36,7 +36,10 @@ def carry_out(store: str, run_name: str, execute: Executor) -> None:
     from irc_core.pipeline.run import Run
     from irc_core.pipeline.tiles import correct_tile
 
-    run = Run.open(store, run_name)
-    execute(fit, [(store, run_name, group) for group in run.own_groups])
-    execute(correct_tile, [(store, run_name, tile, group) for tile, group in run.unfinished_tiles()])
-    execute(publish, [(store, run_name)])
+    try:
+        run = Run.open(store, run_name)
+        execute(fit, [(store, run_name, group) for group in run.own_groups])
+        execute(correct_tile, [(store, run_name, tile, group) for tile, group in run.unfinished_tiles()])
+        execute(publish, [(store, run_name)])
+    finally:
+        Run.close_all()

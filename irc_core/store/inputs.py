@@ -12,7 +12,7 @@ from irc_core.arrays import Bools, Floats, Ints
 from irc_core.errors import NotFoundError
 from irc_core.parallel import on_all_cores
 from irc_core.soil.distribution import Distribution
-from irc_core.soil.grid import Tile
+from irc_core.soil.grid import Tile, transformer
 from irc_core.soil.properties import Property
 from irc_core.soil.sites import Sites
 from irc_core.soil.weighting import from_statistics, summarise
@@ -91,6 +91,12 @@ class Inputs:
 
     def on_map(self, longitude: Floats, latitude: Floats) -> Bools:
         return self._nearest_mapped_pixel(self.aligned, longitude, latitude)[2]
+
+    def moved_onto_map(self, longitude: Floats, latitude: Floats, extract: Extract) -> tuple[Floats, Floats]:
+        """The longitude and latitude of the pixels that ``at_points`` reads."""
+        x, y = self.grid.coordinates(*self._nearest_mapped_pixel(extract, longitude, latitude)[:2])
+        longitudes, latitudes = transformer(self.grid.crs, "EPSG:4326").transform(x.tolist(), y.tolist())
+        return np.array(longitudes), np.array(latitudes)
 
     def fill_extract(self, extract: Extract, longitude: Floats, latitude: Floats, earlier: Extract) -> None:
         """Keep all that ``at_points`` reads for these points, taking what it can from an earlier extract."""

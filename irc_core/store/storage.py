@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CONCURRENT_REQUESTS = 16
-_USER_AND_PASSWORD = re.compile(r"^[^/?#@:\[]*:(?!\d+[/?#])[^@]*@")  # as typed, so perhaps with a / in it
+_USER_AND_PASSWORD = re.compile(r"^[^/?#:\[]*:(?!\d+[/?#])[^@]*@([^?#]*@)?")  # as typed, so perhaps with / or @ in it
 
 
 class Entry(NamedTuple):

@@ -8,7 +8,9 @@ from irc_core.observations.options import ReadOptions
 from irc_core.store.storage import scheme_of
 
 REMOTE_SCHEMES = ("s3", "http", "https")
-_MISPLACED_PASSWORD = re.compile(r"s3://[^/]*[:@]|https?://[^/?#@:\[]*:(?!\d+/)[^/?#@]*[/?#].*@", re.IGNORECASE)
+_MISPLACED_PASSWORD = re.compile(
+    r"s3://[^/]*[:@]|https?://[^/?#:\[]*:(?!\d+/)([^/?#@]*[/?#].*@|[^?#]*/[^?#]*@)", re.IGNORECASE
+)
 
 
 class _Options(BaseModel):

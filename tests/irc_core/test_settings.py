@@ -42,6 +42,8 @@ def test_a_bad_setting_is_named(text, cause):
         "s3://KEY:SECRET/more@bucket/catalog.json",
         "https://me:SECRET#more@lab.test/stac",
         "https://me:a/SECRET@lab.test/stac",
+        "https://me@lab.test:a/SECRET@lab.test/catalog.json",
+        "https://me:a@b/SECRET@lab.test/catalog.json",
     ],
 )
 def test_a_refused_url_stays_out_of_the_traceback_that_a_failed_run_logs(url):

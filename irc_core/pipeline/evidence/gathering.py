@@ -14,7 +14,7 @@ from irc_core.store.packing import SUFFIX, pack
 
 APPLICABILITY = "applicability"
 REPORT_JSON, REPORT_HTML = "report.json", "report.html"
-_APPLICABILITY_TITLE = "Area of applicability: 1 where the covariates resemble a profile's, otherwise 0"
+APPLICABILITY_TITLE = "Area of applicability: 1 where the covariates resemble a profile's, otherwise 0"
 
 
 def assess(run: Run, group: str, problem: Problem, held_out: Mapping[str, HeldOut]) -> dict[str, dict[str, Any]]:
@@ -35,13 +35,13 @@ def assess(run: Run, group: str, problem: Problem, held_out: Mapping[str, HeldOu
     }
 
 
-def extra_layers(run: Run, group: str, sites: Sites) -> dict[str, tuple[str, Floats]]:
-    """During a tile task: further rasters for the group's items, by asset key, as a title and a value per pixel."""
+def applicability(run: Run, group: str, sites: Sites) -> Floats:
+    """During a tile task: 1 at each site that is inside the group's area of applicability, otherwise 0."""
     inside = np.zeros(len(sites), np.float32)
     # A group that too few profiles left uncorrected has none.
-    if applicability := run.load(group, APPLICABILITY + SUFFIX, lambda kept: Applicability(**kept) if kept else None):
-        inside[:] = applicability.contains(_features(sites, run.plan.groups[group].properties))
-    return {APPLICABILITY: (_APPLICABILITY_TITLE, inside)}
+    if area := run.load(group, APPLICABILITY + SUFFIX, lambda kept: Applicability(**kept) if kept else None):
+        inside[:] = area.contains(_features(sites, run.plan.groups[group].properties))
+    return inside
 
 
 def _features(sites: Sites, names: Sequence[str]) -> Floats:

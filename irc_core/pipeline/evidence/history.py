@@ -56,7 +56,9 @@ def _observed_and_predicted(
     store, place = run.store, (sites["longitude"].to_numpy(float), sites["latitude"].to_numpy(float))
     names = [name for name in store.properties if table[source_columns(table, [name])].notna().any(axis=None)]
     prior = store.inputs.at_points(*place, run.extract).prior_summary
-    previous = statistics_at(parent, *place, names) if parent.version else prior
+    previous = (
+        statistics_at(parent, *store.inputs.moved_onto_map(*place, run.extract), names) if parent.version else prior
+    )
     return {
         name: (
             values_to_score(table, store.properties[name], parent.layers(name), prior[name]),

@@ -7,7 +7,7 @@ from irc_core.evaluation.report.pictures import DENSITY_STEPS
 from irc_core.evaluation.scorecard import Json, as_json
 from irc_core.pipeline.overview import coarse_grid
 from irc_core.pipeline.run import Run
-from irc_core.soil.grid import Grid
+from irc_core.soil.grid import Grid, Tile
 
 _MOST_CELLS, _FEWEST_PIXELS_ACROSS = 16, 8
 _REGIONS = ("north-west", "north", "north-east", "west", "centre", "east", "south-west", "south", "south-east")
@@ -48,11 +48,20 @@ def _cells(grid: Grid, cell_km: float, position: Floats) -> tuple[tuple[int, int
     return shape, np.ravel_multi_index((rows.astype(int), columns.astype(int)), shape, mode="clip")
 
 
-def describe_applicability(image: Floats) -> Json:
+def count_by_region(grid: Grid, tile: Tile, inside: Floats) -> Ints:
+    """A tile's mapped pixels, and those outside the area of applicability, in each ninth of the map: ``(2, 9)``."""
+    rows, columns = (
+        3 * np.arange(span.start, span.stop) // side for span, side in zip(tile.slices, grid.shape, strict=True)
+    )
+    region = 3 * rows[:, None] + columns
+    return np.array(
+        [np.bincount(region[pixels], minlength=len(_REGIONS)) for pixels in (~np.isnan(inside), inside == 0)]
+    )
+
+
+def describe_applicability(counts: Ints) -> Json:
     """The share of the map that is outside, and the ninth of the map that holds the most of it, if one stands out."""
-    ninths = [part for band in np.array_split(image, 3) for part in np.array_split(band, 3, axis=1)]
-    outside = np.array([(ninth == 0).sum() for ninth in ninths])
-    mapped = np.array([np.isfinite(ninth).sum() for ninth in ninths])
-    share, most = outside.sum() / max(mapped.sum(), 1), int(outside.argmax())
+    mapped, outside = counts
+    share, most = outside.sum() / mapped.sum(), int(outside.argmax())
     stands_out = outside[most] > 1.5 * share * mapped[most]
     return {"outside_share": as_json(share), "outside_mostly": _REGIONS[most] if stands_out else None}

@@ -31,7 +31,7 @@ class Report:
     def draw(self, group: str, overview: Overview) -> None:
         images = overview.images
         if self.run.version > 0:
-            self.support.append(_add_support(self.run, group, self.atlas, self.properties, images[APPLICABILITY]))
+            self.support.append(_add_support(self.run, group, self.atlas, self.properties, overview))
         for name in self.run.plan.groups[group].properties:
             if self.run.version > 0:
                 self.maps[name] = _add_maps(self.atlas, self.properties[name], images[prior_of(name)], images[name])
@@ -108,11 +108,11 @@ def _add_maps(atlas: Atlas, found: Json, prior: Floats, posterior: Floats) -> li
     ]
 
 
-def _add_support(run: Run, group: str, atlas: Atlas, properties: Json, inside: Floats) -> Figure:
+def _add_support(run: Run, group: str, atlas: Atlas, properties: Json, overview: Overview) -> Figure:
     """Enter the group's area of applicability in its properties' JSON, and draw it beside the profiles' density."""
     names = run.plan.groups[group].properties
-    density = properties[names[0]]["density"]
-    area = describe_applicability(inside)
+    inside, density = overview.images[APPLICABILITY], properties[names[0]]["density"]
+    area = describe_applicability(overview.counts[APPLICABILITY])
     for name in names:
         properties[name]["applicability"] = area
     first, *others = (properties[name]["title"] for name in names)

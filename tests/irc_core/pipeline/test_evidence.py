@@ -1,12 +1,14 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pystac
 import pytest
 import rasterio
+from scipy.ndimage import binary_dilation
 
 from benchmarks.viewer import chromium
 from irc_core import init_store, open_store
@@ -106,7 +108,7 @@ def test_the_report_has_every_score_and_diagnostic(updated_store):
 def overview_of(run, group):
     overview = Overview(run)
     for tile in run.tiles:
-        overview.add(tile, read_record(run, tile, group).coarse)
+        overview.add(tile, read_record(run, tile, group))
     return overview
 
 
@@ -153,7 +155,26 @@ def test_the_applicability_layer_marks_covariates_unlike_any_profiles(campaign):
     assert set(inside[mapped]) == {0, 1}, "anything finer would show the profiles' pixels"
     assert np.nanmax(inside[:14, 42:]) == 0
     assert np.nanmean(inside[16:]) > 0.8
-    assert report_of(campaign)["properties"]["ph"]["applicability"]["outside_mostly"] == "north-east"
+    area = report_of(campaign)["properties"]["ph"]["applicability"]
+    assert area == {"outside_mostly": "north-east", "outside_share": pytest.approx(1 - inside[mapped].mean(), rel=1e-3)}
+
+
+def test_the_share_outside_counts_every_pixel_however_coarse_the_pictures(campaign, tmp_path, monkeypatch):
+    store = shutil.copytree(campaign, tmp_path / "store")
+    settings = store / "settings.toml"
+    settings.write_text(re.sub(r"tile_size = \d+", "tile_size = 25", settings.read_text()))
+    monkeypatch.setattr(Run, "coarse_stride", 13)
+    open_store(store).update()
+    before, after = (report_of(store, version)["properties"]["ph"]["applicability"] for version in (2, 3))
+    assert after == before
+
+
+def test_profiles_beside_the_map_test_the_version_before_them(small, campaign, tmp_path):
+    store, land = open_store(shutil.copytree(campaign, tmp_path / "store")), small.landscape.land
+    shore = replace(small.landscape, land=binary_dilation(land) & ~land)
+    store.submit(shore.profiles(8, seed=21))
+    store.update()
+    assert store.report()["history"][-1]["batches"][0]["scores"]["ph"]["profiles"] == 8
 
 
 def test_the_applicability_layer_does_not_depend_on_the_tile_size(campaign, tmp_path):
