@@ -59,7 +59,7 @@ def build(
     out: flags.Out,
     covariates: flags.Covariates,
     learner: Annotated[
-        Learner, typer.Option(help="A quantile forest, or that stacked with boosting, SVM, neural net and elastic net.")
+        Learner, typer.Option(help="A quantile forest with kriging, or also boosting, SVM, neural net and elastic net.")
     ] = Learner.forest,
     trees: flags.Trees = 200,
     categorical: flags.Categorical = None,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from irc_core.arrays import Bools, Floats
+from irc_core.correction.folds import FOLD_COUNT
 from irc_core.correction.model import Problem
-from irc_core.evaluation.folds import FOLD_COUNT
 
 _ENOUGH_LAB_PROFILES = 30
 

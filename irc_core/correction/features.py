@@ -11,7 +11,7 @@ import numpy as np
 
 from irc_core.arrays import Floats, Ints
 from irc_core.correction.encoding import Encoding, oblique_coordinates
-from irc_core.forest.binning import MOST_BINS, Binning, Codes
+from irc_core.forest.binning import Binning, Codes, Ranks
 from irc_core.soil.properties import Property
 
 _AXES = 12
@@ -62,7 +62,7 @@ class FeatureSpace:
     encoding: Encoding
     typical_prior: Floats  # (4, columns, 1)
     binning: Binning
-    scores: Floats  # (features, bins): each bin's rank among the profiles, which tames outliers and extrapolation
+    ranks: Ranks  # of all but the coordinates
 
     @classmethod
     def fit(
@@ -79,15 +79,12 @@ class FeatureSpace:
         table = _table(targets, encoding.features(covariates[distinct]), filled, position[distinct])
         count = table.shape[1] - _AXES
         binning = Binning.fit(table, np.repeat([_BINS, _COORDINATE_BINS], [count, _AXES]))
-        shares = np.array([np.bincount(codes, minlength=MOST_BINS) for codes in binning.codes(table).T[:count]])
-        scores = ((shares.cumsum(axis=1) - shares / 2) / len(table) - 0.5) * np.sqrt(12)
-        return cls(targets, encoding, typical, binning, scores.astype(np.float32))
+        return cls(targets, encoding, typical, binning, Ranks.fit(binning.codes(table)[:, :count]))
 
     def at(self, position: Floats, covariates: Floats, prior: Floats) -> Features:
         prior = np.where(np.isnan(prior), self.typical_prior, prior)
         codes = self.binning.codes(_table(self.targets, self.encoding.features(covariates), prior, position))
-        scores = np.array([scores.take(column) for scores, column in zip(self.scores, codes.T, strict=False)])
-        return Features(position, codes, scores.T, prior)
+        return Features(position, codes, self.ranks.of(codes), prior)
 
 
 def _table(targets: tuple[Target, ...], covariates: Floats, prior: Floats, position: Floats) -> Floats:

@@ -8,12 +8,12 @@ import numpy as np
 from irc_core.arrays import Bools, Floats, Ints
 from irc_core.correction.constraints import close_texture
 from irc_core.correction.evidence import Evidence
+from irc_core.correction.folds import FOLD_COUNT, Folds, matched_folds
 from irc_core.correction.importance import permutation_importance, relative_rise
 from irc_core.correction.model import HeldOut, Iteration, Problem
 from irc_core.correction.options import CorrectionOptions
 from irc_core.correction.published_steps import Chain, Covariates, PublishedCorrection, SoilColumns, Step, unordered
 from irc_core.correction.scales import to_model_scale
-from irc_core.evaluation.folds import FOLD_COUNT, Folds, matched_folds
 from irc_core.forest.binning import Binning
 from irc_core.forest.growing import grow_bagged
 from irc_core.parallel import on_all_cores

@@ -10,9 +10,9 @@ from irc_core.correction.calibrated_model import Distances
 from irc_core.correction.features import Features, Target
 from irc_core.correction.first_pass import FirstPass, Opinions
 from irc_core.correction.first_pass_fit import Profiles, fit_first_pass
+from irc_core.correction.folds import Folds, distance_to_other_folds, location_folds, matched_folds
 from irc_core.correction.judging import Judged
 from irc_core.correction.locations import reliability
-from irc_core.evaluation.folds import Folds, distance_to_other_folds, location_folds, matched_folds
 from irc_core.parallel import on_all_cores
 
 _CLEARLY_FARTHER = 2.5

@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from irc_core.arrays import Floats, Ints
 from irc_core.correction.encoding import Encoding
+from irc_core.correction.folds import location_folds
 from irc_core.correction.importance import permutation_importance, relative_rise
 from irc_core.errors import InputError
 from irc_core.evaluation.autocorrelation import FEWEST_LOCATIONS, morans_i
-from irc_core.evaluation.folds import location_folds
 from irc_core.evaluation.learners import LEARNERS, Learner, Sample
 from irc_core.evaluation.scorecard import Json, as_json
 from irc_core.evaluation.spatial_filter import map_patterns

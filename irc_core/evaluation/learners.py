@@ -15,7 +15,7 @@ from sklearn.svm import NuSVR
 from sklearn.tree import DecisionTreeRegressor
 
 from irc_core.arrays import Floats, Ints
-from irc_core.evaluation.folds import farthest_first
+from irc_core.correction.folds import farthest_first
 from irc_core.evaluation.spatial_filter import choose_patterns
 
 _TREES, _ANCHORS = 100, 48

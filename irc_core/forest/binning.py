@@ -36,6 +36,23 @@ class Binning:
         return _count_edges_below(np.ascontiguousarray(features.T, np.float32), self.edges).T
 
 
+@dataclass(frozen=True)
+class Ranks:
+    """Each bin's rank among the training rows, with unit spread. It tames outliers and extrapolation."""
+
+    scores: Floats  # (features, bins)
+
+    @classmethod
+    def fit(cls, codes: Codes) -> "Ranks":
+        counts = np.array([np.bincount(column, minlength=MOST_BINS) for column in codes.T]).reshape(-1, MOST_BINS)
+        return cls((((counts.cumsum(axis=1) - counts / 2) / len(codes) - 0.5) * np.sqrt(12)).astype(np.float32))
+
+    def of(self, codes: Codes) -> Floats:
+        """``(rows, features)``. Columns past those that were fitted are left out."""
+        columns = [scores.take(column) for scores, column in zip(self.scores, codes.T, strict=False)]
+        return np.array(columns, np.float32).reshape(-1, len(codes)).T
+
+
 @compiled
 def _count_edges_below(columns: Floats, edges: Floats) -> Codes:
     # Comparing a run of values with every edge is vectorised, and so beats a binary search for each value.

@@ -18,7 +18,8 @@ from irc_core.store.aligned import COVARIATES, MASK, SHARD, Aligned, prior_array
 from irc_core.store.covariates import Covariates
 from irc_core.store.inputs import centre_of
 from irc_core.store.packing import SUFFIX, pack
-from irc_core.store.prior_source import PriorSource, PropertyPrior, open_prior
+from irc_core.store.prior_source import PriorSource, open_prior
+from irc_core.store.property_priors import PropertyPrior
 from irc_core.store.storage import Storage, open_storage
 
 # Fixed, and not the tile size, because GDAL's resampling depends slightly on the window.

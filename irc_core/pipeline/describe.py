@@ -13,7 +13,7 @@ from irc_core.soil.properties import Property
 from irc_core.store.covariates import refuse_missing
 from irc_core.store.manifest import Manifest, PriorLayers
 from irc_core.store.packing import SUFFIX, unpack
-from irc_core.store.prior_source import PropertyPrior
+from irc_core.store.property_priors import PropertyPrior
 from irc_core.store.storage import Storage, concurrently
 
 MAX_SHARE_OUT_OF_BOUNDS = 0.05

@@ -54,6 +54,10 @@ class Features:
         encoding = Encoding(self.encoding.source[kept], self.encoding.code[kept], self.encoding.fill[kept])
         return Features(encoding, Binning(self.binning.edges[kept]), self.covariate[kept])
 
+    def without_position(self, places: Places, codes: Codes) -> Codes:
+        """The columns of the places' codes that come from covariates."""
+        return codes[:, self.covariate < places.covariates.shape[1]]
+
     def values(self, places: Places) -> Floats:
         return self.encoding.features(places.columns)
 

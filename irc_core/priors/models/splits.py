@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from irc_core.arrays import Bools, Floats, Ints
-from irc_core.evaluation.folds import Folds, distance_to_other_folds
+from irc_core.correction.folds import Folds, distance_to_other_folds
 
 _MUCH_FARTHER = 4
 _STANDARD_ERRORS = 2

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from irc_core.arrays import Floats, Ints
+from irc_core.correction.folds import Folds, distance_to_other_folds, matched_folds
 from irc_core.correction.scales import to_model_scale, to_physical
-from irc_core.evaluation.folds import Folds, distance_to_other_folds, matched_folds
 from irc_core.priors.models.depth_trend import DepthTrend
 from irc_core.priors.models.features import Features, Places, at_every_layer
 from irc_core.priors.models.growing import TreeShape
@@ -16,6 +16,7 @@ from irc_core.priors.models.quantile_forest import QuantileForest
 from irc_core.priors.models.selection import candidates, eliminate, tune
 from irc_core.priors.models.splits import stratified_folds
 from irc_core.priors.models.stack import Companions, convex_weights
+from irc_core.priors.models.surface import Surface
 from irc_core.priors.models.survey import Survey
 from irc_core.priors.models.widening import Widening, WideningByDistance, cross_widened
 from irc_core.soil.depths import Layer
@@ -31,12 +32,13 @@ _PIXELS_AT_ONCE = 65_536
 
 @dataclass(frozen=True)
 class Learners:
-    """The forest, and in a stack its companions."""
+    """The forest and the kriged surface, and in a stack their companions."""
 
     layers: tuple[Layer, ...]
     features: Features
     trend: DepthTrend
     forest: QuantileForest
+    surface: Surface
     companions: Companions | None
 
     @classmethod
@@ -46,16 +48,20 @@ class Learners:
             values = _values_with_depth(features, survey.places, survey.layers)[survey.measured]
             companions = Companions.fit(values, rows.codes, survey.values, survey.properties)
         forest = QuantileForest.fit(rows, survey.detrended, shape, trees)
-        return cls(survey.layers, features, survey.trend, forest, companions)
+        surface = Surface.fit(survey, features.without_position(survey.places, features.codes(survey.places)))
+        return cls(survey.layers, features, survey.trend, forest, surface, companions)
 
     def predict(self, places: Places) -> Floats:
-        """``(places, layers, properties, 4)`` from the forest, with each companion's mean added to the last axis."""
-        codes = at_every_layer(self.features.codes(places), np.arange(len(self.layers)))
+        """``(places, layers, properties, 4)``, with each companion's mean added to the last axis."""
+        static = self.features.codes(places)
+        codes = at_every_layer(static, np.arange(len(self.layers)))
 
         def by_place(rows: Floats) -> Floats:
             return rows.reshape(len(self.layers), len(places), *rows.shape[1:]).swapaxes(0, 1)
 
         summary = self.trend.restore(by_place(self.forest.predict(codes)))
+        kriged = self.surface.predict(places.position, self.features.without_position(places, static))
+        summary = _moved(summary, (summary[..., 0] + kriged) / 2, self.surface.properties)
         if not self.companions:
             return summary
         means = self.companions.predict(_values_with_depth(self.features, places, self.layers), codes)
@@ -142,11 +148,14 @@ def _joined(predicted: Floats, weights: Floats, properties: Sequence[Property]) 
     """The stack's mean, with the forest's quantiles moved along with it."""
     if len(weights) == 1:
         return predicted
-    summary = predicted[..., :4].copy()
+    return _moved(predicted[..., :4], (_means(predicted) * weights).sum(axis=-1), properties)
+
+
+def _moved(summary: Floats, mean: Floats, properties: Sequence[Property]) -> Floats:
+    """A summary with another mean, and its quantiles moved as far on the model's scale."""
+    moved = np.empty(summary.shape, np.float32)
     for index, soil_property in enumerate(properties):
-        mean = (_means(predicted[..., index, :]) * weights).sum(axis=-1, keepdims=True)
         scaled = to_model_scale(summary[..., index, :], soil_property)
-        summary[..., index, :] = to_physical(
-            scaled + to_model_scale(mean, soil_property) - scaled[..., :1], soil_property
-        )
-    return summary
+        shift = to_model_scale(mean[..., index, None], soil_property) - scaled[..., :1]
+        moved[..., index, :] = to_physical(scaled + shift, soil_property)
+    return moved

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from irc_core.arrays import Bools, Floats
+from irc_core.correction.folds import matched_folds
 from irc_core.errors import InputError
-from irc_core.evaluation.folds import matched_folds
 from irc_core.priors.models.ensemble import Blend, Rule, fit_blend
 from irc_core.priors.routes.folder import MadePrior, PriorFolder, new_prior, require_room
 from irc_core.priors.routes.job import EVERYTHING, Job

@@ -67,7 +67,7 @@ def build_prior(
                 for index, each in enumerate(survey.properties):
                     folder.write_summary(each, survey.layers, tile, mapped, summary[:, :, index])
         folder.write_training_sites(profiles.lonlat)
-        title = f"{'Stacked learners' if stacked else 'Quantile forest'} on {len(profiles):,} profiles"
+        title = f"{'Stacked learners' if stacked else 'Quantile forest and kriging'} on {len(profiles):,} profiles"
         return folder.finish(PriorNotes(title=title, scores={"properties": scores}), remarks, profiles.findings)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from irc_core.arrays import Ints
+from irc_core.correction.folds import matched_folds
 from irc_core.errors import InputError
-from irc_core.evaluation.folds import matched_folds
 from irc_core.observations.text import compact
 from irc_core.priors.models.class_forests import ClassForests, choose_features, class_scores
 from irc_core.priors.models.class_values import ClassSpreads

@@ -5,15 +5,19 @@ from sklearn.metrics import cohen_kappa_score
 from irc_core.priors.models.class_forests import class_scores, two_likeliest
 from irc_core.priors.models.class_values import prune
 from irc_core.priors.models.depth_trend import DepthTrend
+from irc_core.priors.models.features import Places
 from irc_core.priors.models.growing import Rows, TreeShape, grow_forest, judge
 from irc_core.priors.models.knots import Knots
 from irc_core.priors.models.quantile_forest import QuantileForest
 from irc_core.priors.models.selection import decorrelate, eliminate
 from irc_core.priors.models.splits import kennard_stone, stratified_folds
 from irc_core.priors.models.stack import convex_weights
+from irc_core.priors.models.surface import Surface
+from irc_core.priors.models.survey import Survey
 from irc_core.priors.models.targets import closed, from_target, to_target
 from irc_core.priors.models.taxonomy import OTHER, Taxonomy
 from irc_core.priors.models.widening import cross_widened
+from irc_core.soil.depths import Layer
 from irc_core.soil.properties import PROPERTIES, TEXTURE
 
 
@@ -67,6 +71,19 @@ def test_a_depth_trend_makes_layers_alike_and_is_undone(random, name, deep):
     assert level[:1000] == pytest.approx(level[1000:], rel=0.03)
     restored = trend.restore(np.broadcast_to(level[:1000, None, None, None], (1000, 3, 1, 4)))[..., 0, 0]
     assert restored == pytest.approx(np.column_stack([top, deep(top), level[:1000]]), rel=0.03)
+
+
+def test_the_surface_follows_gradients_keeps_texture_closed_and_fills_an_unmeasured_layer(random):
+    position, codes = random.uniform(0, 100, (400, 2)), random.integers(0, 64, (400, 1), np.uint8)
+    sand, clay = 20 + 0.4 * position[:, 0], 5 + 0.3 * codes[:, 0]
+    observed = np.full((400, 2, 3), np.nan)
+    observed[:, 0] = np.column_stack([sand, 100 - sand - clay, clay])
+    texture = tuple(PROPERTIES[name] for name in TEXTURE)
+    survey = Survey(texture, (Layer(0, 30), Layer(30, 60)), Places(position[:300], codes[:300]), observed[:300])
+    found = Surface.fit(survey, codes[:300]).predict(position[300:], codes[300:])
+    assert np.abs(found[:, 0] - observed[300:, 0]).mean() < 0.5
+    np.testing.assert_allclose(found[:, 1] - observed[:300, 0].mean(axis=0), 0, atol=1e-3)
+    np.testing.assert_allclose(found.sum(axis=-1), 100, atol=1e-3)
 
 
 def test_decorrelation_keeps_the_first_of_a_pair_and_every_class(random):

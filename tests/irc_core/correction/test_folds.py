@@ -1,6 +1,6 @@
 import numpy as np
 
-from irc_core.evaluation.folds import distance_to_other_folds, location_folds, matched_folds
+from irc_core.correction.folds import distance_to_other_folds, location_folds, matched_folds
 
 MAP = np.random.default_rng(0).uniform(0, 100, (1000, 2))
 
