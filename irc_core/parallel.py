@@ -1,5 +1,6 @@
 """One pool of threads for all number crunching, so that concurrent tasks never oversubscribe the cores."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,8 @@ def core_count() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
+    # A thread that returns from a kernel would otherwise wait 5 ms for the GIL, while its core stands idle.
+    sys.setswitchinterval(min(sys.getswitchinterval(), 2e-4))
     return ThreadPoolExecutor(core_count(), thread_name_prefix=_THREAD_NAME)
 
 

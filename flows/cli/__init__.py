@@ -1,5 +1,7 @@
 """The ``soil-irc`` command. Each command imports what it needs when it runs, so that ``--help`` is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -9,6 +11,8 @@ from irc_core.errors import SoilIrcError
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # the libraries' imports make many objects, and little garbage
+    atexit.register(gc.freeze)  # nor need they be searched once more at the end
     sys.unraisablehook = _repeat_a_lost_interrupt
     from flows.cli.app import app
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
@@ -18,14 +18,26 @@ from irc_core.parallel import on_all_cores
 
 _PATCH_CORE, _PATCH_NEAR, _PATCH_FAR = 320, 512, 128  # locations that a patch answers for, and learns from
 _BLOCK, _EVALUATIONS = 224, 15  # for the likelihood
-_blas_lock = threading.RLock()
+_blas_lock, _blas_limit, _fits_running = threading.Lock(), ExitStack(), list[None]()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Our own threads share the cores, and BLAS then rounds alike on any number of them. One fit runs at a time."""
-    with _blas_lock, threadpool_limits(1, "blas"):
+    """Our own threads share the cores, and BLAS then rounds alike on any number of them.
+
+    The limit is the whole process's, so the first fit to start sets it and the last to end lifts it.
+    """
+    with _blas_lock:
+        if not _fits_running:
+            _blas_limit.enter_context(threadpool_limits(1, "blas"))
+        _fits_running.append(None)
+    try:
         yield
+    finally:
+        with _blas_lock:
+            _fits_running.pop()
+            if not _fits_running:
+                _blas_limit.close()
 
 
 def krige(position: Floats, values: Floats, fold: Ints) -> tuple[Kriging, Floats]:

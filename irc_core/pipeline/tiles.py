@@ -22,6 +22,7 @@ from irc_core.store import layout
 from irc_core.store.packing import Arrays
 from irc_core.store.rasters import encode_cog
 from irc_core.store.stac_fields import file_fields
+from irc_core.store.storage import concurrently
 from irc_core.store.thumbnails import encode_thumbnail
 
 
@@ -120,15 +121,16 @@ def _write_assets(run: Run, tile: Tile, name: str, images: Floats, inside: Float
     if inside is not None:
         rasters[APPLICABILITY] = APPLICABILITY_TITLE, "", inside
 
-    def write(file: str, title: str, unit: str, content: bytes) -> AssetRecord:
+    def encode(key: str) -> tuple[str, str, str, bytes]:
+        title, unit, image = rasters[key]
+        return f"{key}.tif", title, unit, encode_cog(image, grid, title, unit)
+
+    def write(encoded: tuple[str, str, str, bytes]) -> AssetRecord:
+        file, title, unit, content = encoded
         return AssetRecord(file, title, unit, file_fields(run.store.storage.write_once(f"{folder}/{file}", content)))
 
-    def write_cog(key: str) -> AssetRecord:
-        title, unit, image = rasters[key]
-        return write(f"{key}.tif", title, unit, encode_cog(image, grid, title, unit))
-
-    records = dict(zip(rasters, on_all_cores(write_cog, rasters), strict=True))
+    # Encoded first and written after, so that no core waits for the disk or the network.
+    files = dict(zip(rasters, on_all_cores(encode, rasters), strict=True))
     thumbnail = encode_thumbnail(images[0, 0], prior.usual_range)
-    return records | {
-        "thumbnail": write(layout.THUMBNAIL, f"{soil_property.title}, {prior.layers[0].label}", "", thumbnail)
-    }
+    files["thumbnail"] = layout.THUMBNAIL, f"{soil_property.title}, {prior.layers[0].label}", "", thumbnail
+    return dict(zip(files, concurrently(write, files.values()), strict=True))

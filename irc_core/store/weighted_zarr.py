@@ -92,10 +92,11 @@ class WeightedZarr:
         place = f"{tile.row // self.tile_size}.{tile.column // self.tile_size}"
 
         # Chunks are encoded here because a tile's outputs must be written once, which zarr's own writer cannot promise.
-        def write_chunk(job: tuple[str, int]) -> None:
+        def encode_chunk(job: tuple[str, int]) -> tuple[str, bytes]:
             name, layer = job
             chunk: Floats = np.full(self._chunk, np.nan, "<f4")
             chunk.reshape(VALUE_COUNT, -1)[:, pixels] = arrays[name][:, layer].T
-            self.storage.write_once(f"{self.key}/{name}/{layer}.0.{place}", _CODEC.encode(chunk))
+            return f"{self.key}/{name}/{layer}.0.{place}", _CODEC.encode(chunk)
 
-        on_all_cores(write_chunk, [(name, layer) for name in arrays for layer in range(distribution.values.shape[1])])
+        jobs = [(name, layer) for name in arrays for layer in range(distribution.values.shape[1])]
+        self.storage.write_each_once(dict(on_all_cores(encode_chunk, jobs)))
