@@ -1,5 +1,6 @@
 """Step 2: fit one property group's corrections at the profiles."""
 
+from threading import Semaphore
 from typing import Any
 
 from irc_core.pipeline.evidence import errors, gathering
@@ -7,6 +8,9 @@ from irc_core.pipeline.problem import build_problem, sampling_period, source_col
 from irc_core.pipeline.run import MODEL, OUTCOME, Run
 from irc_core.store.packing import pack
 from irc_core.store.storage import to_json
+
+# Each fit uses every core, and a second fills its gaps. More would only take memory.
+_FITS_AT_ONCE = Semaphore(2)
 
 
 def fit(store: str, run_name: str, group: str) -> None:
@@ -18,7 +22,8 @@ def fit(store: str, run_name: str, group: str) -> None:
         run.weighted_zarr(name).create(run.store.properties[name], run.store.manifest.properties[name].layers)
         outcome[name] = {"profiles": 0, "sampling_period": None, "kept_prior": {}, "evidence": {}}
     if run.version > 0:
-        outcome = _fit_and_assess(run, group)
+        with _FITS_AT_ONCE:
+            outcome = _fit_and_assess(run, group)
     run.store.storage.write_once(run.group_key(group, OUTCOME), to_json(outcome))
 
 

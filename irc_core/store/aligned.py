@@ -17,7 +17,7 @@ from irc_core.store.storage import Storage, concurrently
 
 MASK = "mask"
 COVARIATES = "covariates"
-# A tile reads whole shards, each with one request. A lone profile reads only its chunk of one.
+# A tile reads a shard with one request, unless the map's edge cuts it. A lone profile reads only its chunk.
 SHARD, CHUNK = 256, 64
 _MOST_CHUNKS_READ_SINGLY = 3
 _KEY = f"{layout.INPUTS}/aligned.zarr"
