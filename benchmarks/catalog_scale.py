@@ -54,8 +54,8 @@ def main() -> None:
             if version in (1, 2, arguments.versions):
                 status, size = time_command("status", store.url), Path(store.url, "maps/catalog.json").stat().st_size
                 stages = f"{seconds['plan']:.2f} s | {seconds['publish']:.1f} s"
-                print(f"| {version} | {stages} | {status.seconds:.2f} s | {size / 1e3:.0f} kB |")
-        print(f"\n`prune --keep 1` then takes {time_command('prune', store.url, '--keep', '1')}.")
+                print(f"| {version} | {stages} | {status.seconds:.2f} s | {size / 1e3:.0f} kB |", flush=True)
+        print(f"\n`prune --keep 1` then takes {time_command('prune', store.url, '--keep', '1').seconds:.0f} s.")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
+from resource import struct_rusage
 from tempfile import TemporaryFile
 
 from irc_core.simulation.landscape import Landscape
@@ -53,6 +54,10 @@ class Timing:
         return f"{self.seconds:.1f} s, {self.peak_gb:.2f} GB"
 
 
+def peak_gb(usage: struct_rusage) -> float:
+    return usage.ru_maxrss * 1024 / 1e9  # Linux counts in KiB
+
+
 def time_command(*arguments: str | Path) -> Timing:
     """Run ``soil-irc`` in a new process, as a user would."""
     start = time.perf_counter()
@@ -62,7 +67,7 @@ def time_command(*arguments: str | Path) -> Timing:
         if status:
             errors.seek(0)
             raise SystemExit(f"soil-irc {' '.join(command[3:])} failed:\n{errors.read()}")
-    return Timing(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6)
+    return Timing(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_gb(usage))
 
 
 def prepare_store(inputs: Path, store: Path | str, *options: str) -> tuple[Timing, Timing]:

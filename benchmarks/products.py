@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.jobs import Timing, time_command
+from benchmarks.jobs import Timing, peak_gb, time_command
 from irc_core.arrays import Floats
 from irc_core.soil.grid import transformer
 from irc_core.store.published import PublishedMap
@@ -36,7 +36,7 @@ def call_lambda(store: str, requests: list[tuple[Floats, str]]) -> list[Timing]:
 
         response = handler({"rawQueryString": query, "body": json.dumps({"points": points.tolist()})})
         assert response["statusCode"] == 200, response["body"]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        peak = peak_gb(resource.getrusage(resource.RUSAGE_SELF))
         timings.append(Timing(time.perf_counter() - start, time.process_time() - cpu, peak))
     return timings
 

@@ -3,7 +3,6 @@
 import argparse
 import multiprocessing
 import resource
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.jobs import peak_gb
 from irc_core.observations.harmonise import harmonise
 from irc_core.observations.merging import merge_batches
 from irc_core.observations.reader import read_profiles
@@ -55,7 +55,7 @@ def measure(path: Path) -> str:
         harmonise(table, PROPERTIES[name], GLOBAL_SOIL_MAP)
     marks.append(time.perf_counter())
     seconds = [*np.diff(marks), marks[-1] - marks[0], time.process_time() - started]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    peak = peak_gb(resource.getrusage(resource.RUSAGE_SELF))
     return " | ".join([f"{len(table):,}", *(f"{part:.1f}" for part in seconds), f"{peak:.2f}"])
 
 
