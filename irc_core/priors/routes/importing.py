@@ -85,12 +85,12 @@ def import_prior(
     job.require_made(offered, f"{product.title} has {', '.join(offered)}")
     if undefined := [name for name in offered if name not in job.known]:
         raise InputError(f"The product maps '{undefined[0]}'. Define it under [properties] in a --settings file.")
-    remarks = list(product.remarks)
-    imports = _plan(find_bands(str(source), product, variables, job.region.window), product, job.known, remarks)
-    job.require_made(
-        [each.soil_property.name for each in imports],
-        f"{redact(str(source))} holds no whole layer with a mean or a median ({'; '.join(remarks) or 'no files'})",
-    )
+    gaps: list[str] = []
+    imports = _plan(find_bands(str(source), product, variables, job.region.window), product, job.known, gaps)
+    made = [each.soil_property.name for each in imports]
+    causes = "; ".join(gap for gap in gaps if gap.partition(" at ")[0] not in made) or "no files"
+    job.require_made(made, f"{redact(str(source))} holds no such layer with a mean or a median ({causes})")
+    remarks = [*product.remarks, *gaps]
     grid = job.region.grid_over(spanning([band.grid for each in imports for band in each.centres]), product.title)
     notes = PriorNotes.model_validate(product.model_dump())
     profiles = Profiles.read(score_with, grid, job.reading, job.known) if len(score_with) else None

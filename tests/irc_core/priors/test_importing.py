@@ -182,6 +182,7 @@ def test_it_is_scored_only_on_profiles_that_did_not_train_it(soilgrids, tmp_path
         ("soilgrids", Job(Region(crs="EPSG:0")), "no known CRS"),
         ("soilgrids", Job(properties=["som"]), "Cannot map som"),
         ("soilgrids", Job(properties=["ph", "clay"]), "Cannot map clay"),
+        ("soilgrids", Job(properties=["ph", "sand"]), r"Cannot map sand: .* \(no files\)"),
         ("solus", Job(), "named like sandtotal_0_cm_p.tif"),
         ("soilgrid", Job(), "no known product"),
     ],
