@@ -65,7 +65,7 @@ def _connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise OrchestrationError("Sending tiles to Dask needs its package: pip install 'soil-irc[dask]'") from None
+        raise OrchestrationError("Sending tiles to Dask needs its package: pip install distributed") from None
     for handler in logging.getLogger("distributed").handlers:
         handler.setLevel(logging.CRITICAL)  # it prints a traceback when it loses its scheduler
     try:

@@ -85,11 +85,12 @@ def _show_scores(properties: list[Json], by_depth: bool, loss: str) -> None:
 def _show_history(report: Json) -> None:
     table = _table("Property", "Version", "New profiles", "Prior RMSE", "Version's RMSE", "Inside")
     for entry in report["history"][-3:]:
+        removed = " (a batch removed)" if any(batch["removed"] for batch in entry["batches"]) else ""
         for name, test in entry["new_profiles"].items():
             if test:
                 errors = (number(test[each]["rmse"]) for each in ("prior", "previous"))
                 inside = percent(test["previous"]["coverage"])
-                table.add_row(name, str(entry["version"] - 1), f"{test['profiles']:,}", *errors, inside)
+                table.add_row(name, str(entry["version"] - 1), f"{test['profiles']:,}{removed}", *errors, inside)
     if table.rows:
         out.print("\nEarlier versions, each scored on the profiles that came next", style="bold")
         out.print(table)

@@ -15,7 +15,7 @@ from irc_core.observations.harmonise import profile_sites
 from irc_core.observations.options import ReadOptions
 from irc_core.observations.reader import read_profiles
 from irc_core.observations.reading import Reading
-from irc_core.pipeline.problem import sampling_period, source_columns
+from irc_core.pipeline.problem import sampling_period, source_columns, without_training_sites
 from irc_core.store import layout
 from irc_core.store.batch_catalog import ITEM, TABLE, batch_item
 from irc_core.store.ledger import Batch, change_ledger, read_ledger
@@ -96,12 +96,12 @@ def _judge(store: Store, reading: Reading) -> tuple[str | None, list[str]]:
         table,
         {name: (store.properties[name], store.manifest.properties[name].layers, summaries[name]) for name in measured},
     )
+    notes = list(verdict.notes)
+    if left_out := without_training_sites(store, sites)[1]:
+        notes.append(f"Updates leave out {left_out:,} of {len(sites):,} profiles, because the prior was trained there.")
     if trained := sorted(reading.databases & set(store.manifest.prior.trained_on)):
-        return (
-            f"It comes from {' and '.join(trained)}, which trained the prior and so cannot also correct it.",
-            verdict.notes,
-        )
-    return reading.hold or verdict.hold, verdict.notes
+        return f"It comes from {' and '.join(trained)}, which trained the prior and so cannot also correct it.", notes
+    return reading.hold or verdict.hold, notes
 
 
 def _save(store: Store, batch: Batch, files: Sequence[Path], reading: Reading) -> Batch:

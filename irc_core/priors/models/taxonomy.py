@@ -76,7 +76,7 @@ def _fill_ancestors(rows: list[list[str]], level_names: Sequence[str]) -> list[s
                 (row[level - 1],) = parents[row[level]]
         if shared := sorted(name for name, found in parents.items() if len(found) > 1):
             remarks.append(
-                f"{level_names[level]}: {len(shared):,} names stand under more than one {level_names[level - 1]}, "
-                f"and are a separate class under each ({', '.join(shared[:3])}{', …' * (len(shared) > 3)})"
+                f"{level_names[level]}: a name under more than one {level_names[level - 1]} is a separate class under "
+                f"each ({len(shared):,} found: {', '.join(shared[:3])}{', …' * (len(shared) > 3)})"
             )
     return remarks[::-1]

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,14 @@ def test_evaluate_shows_the_report(updated_store):
     assert f"{report['properties']['ph']['scores'][0]['single_pass']['rmse']:.3f}" in text
     assert report["properties"]["ph"]["design"] in text
     assert "not enough data" in " ".join(run("evaluate", updated_store / "maps", "--version", 0).split())
+
+
+def test_evaluate_marks_a_test_whose_batch_was_withdrawn(updated_store, small, tmp_path):
+    store = shutil.copytree(updated_store, tmp_path / "store")
+    assert "(a batch removed)" not in run("evaluate", store)
+    run("withdraw", store, small.batches[1].name)
+    run("update", store)
+    assert "(a batch removed)" in run("evaluate", store)
 
 
 @pytest.mark.parametrize("version", [0, 1, 2])

@@ -112,7 +112,7 @@ def test_profiles_that_trained_the_prior_are_left_out(small, tmp_path):
     prior, profiles = copy_prior(small, tmp_path / "prior", "ph_*"), small.landscape.profiles(40)
     profiles.drop_duplicates("profile_id").head(15).to_csv(prior / "training-sites.csv")
     store = init_store(tmp_path / "store", prior)
-    store.submit(profiles)
+    assert any("leave out 15 of 40 profiles" in finding for finding in store.submit(profiles).findings)
     store.update()
     assert store.status()["skill"]["ph"]["profiles"] == 25
     assert "15 profiles lie where the prior was trained" in store.status()["notes"][0]

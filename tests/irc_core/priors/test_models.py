@@ -139,7 +139,7 @@ def test_a_taxonomy_mends_spelling_gaps_rare_classes_and_shared_names():
     taxonomy = Taxonomy.of(labels, ["order", "group"])
     assert taxonomy.leaves == (("A", OTHER), ("A", "x"), ("A", "y"), ("B", OTHER), ("B", "y"))
     assert taxonomy.member[:, 1].tolist() == [1, 1, 1, 0, 2, 2, 4, 4, 3]
-    assert "1 names stand under more than one order" in taxonomy.remarks[0]
+    assert "more than one order is a separate class under each (1 found" in taxonomy.remarks[0]
     assert "1 classes with one profile" in taxonomy.remarks[1]
 
 
